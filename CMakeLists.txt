@@ -1,0 +1,55 @@
+cmake_minimum_required(VERSION 3.28)
+project(tablehaul VERSION 0.1.0 LANGUAGES C CXX)
+
+option(TABLEHAUL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# Plain x86-64: wider instructions are chosen at run time, by Highway, simdutf and ISA-L.
+add_compile_options(-march=x86-64 -mtune=generic -fstack-protector-strong)
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror)
+add_link_options(LINKER:--as-needed)
+if(TABLEHAUL_SANITIZE)
+  add_compile_options(-O0 -g1 -D_GLIBCXX_ASSERTIONS -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+else()
+  add_compile_options(-O2 -g1 -DNDEBUG)
+endif()
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(libraries REQUIRED IMPORTED_TARGET
+  fmt krb5-gssapi libhwy libisal libpq libzstd openssl simdutf sqlite3 zlib-ng)
+find_library(iconv_library iconv REQUIRED)
+find_package(AWSSDK REQUIRED COMPONENTS s3)
+find_package(azure-identity-cpp CONFIG REQUIRED)
+find_package(CLI11 CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+find_package(Threads REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/src/cli/")
+add_library(tablehaul_core STATIC ${sources})
+target_include_directories(tablehaul_core PUBLIC src)
+target_link_libraries(tablehaul_core PUBLIC
+  PkgConfig::libraries ${iconv_library} ${AWSSDK_LINK_LIBRARIES} Azure::azure-identity
+  nlohmann_json::nlohmann_json Threads::Threads)
+
+# GCC misreads the bounds of a buffer inside fmt.
+set_source_files_properties(src/table/value_text.cpp PROPERTIES COMPILE_OPTIONS -Wno-array-bounds)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
+add_executable(tablehaul ${cli_sources})
+target_compile_definitions(tablehaul PRIVATE TABLEHAUL_VERSION="${PROJECT_VERSION}")
+target_link_libraries(tablehaul PRIVATE tablehaul_core CLI11::CLI11)
+
+find_package(GTest CONFIG REQUIRED)
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS tests/unit/*.cpp)
+add_executable(unit_tests EXCLUDE_FROM_ALL ${test_sources})
+target_include_directories(unit_tests PRIVATE tests/unit)
+target_compile_definitions(unit_tests PRIVATE TABLEHAUL_FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")
+target_compile_options(unit_tests PRIVATE -O0)
+target_link_libraries(unit_tests PRIVATE tablehaul_core GTest::gtest_main GTest::gmock)

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <stop_token>
+#include <string>
+
+namespace tablehaul {
+
+// An environment variable; empty counts as unset.
+std::optional<std::string> environment(const char* name);
+
+// The cores that this process may run on.
+unsigned usable_cores();
+
+// Sixteen hex digits that no other run shares. Later ones sort after earlier ones.
+std::string unique_id();
+
+// Returns false if `stop` fires first.
+bool sleep_for(std::chrono::milliseconds duration, const std::stop_token& stop);
+
+}  // namespace tablehaul

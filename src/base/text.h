@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace tablehaul {
+
+std::string to_lower(std::string_view text);
+std::string_view trim(std::string_view text);
+
+// A whole number in decimal digits and nothing else.
+std::optional<uint64_t> parse_unsigned(std::string_view text);
+
+// The bytes that pairs of hex digits spell.
+std::optional<std::string> parse_hex(std::string_view digits);
+
+// true, yes, on and 1, or their opposites, in any case.
+std::optional<bool> parse_boolean(std::string_view text);
+
+// Doubles each `close` in `text` and encloses it, as SQL does for names and literals.
+std::string enclose(std::string_view text, char open, char close);
+
+// The reverse: takes one item off the front of `text`, up to `separator` or the end. It may be enclosed in
+// any of `pairs`, such as "[]{}". Returns nothing if it is not closed, or if more follows it.
+std::optional<std::string> take_item(std::string_view& text, char separator, std::string_view pairs);
+
+// The position of `value` among `choices`, ignoring case. Otherwise a usage error that lists them.
+size_t choose(std::string_view what, std::string_view value, std::span<const std::string_view> choices);
+
+}  // namespace tablehaul

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace tablehaul {
+
+using NamedValues = std::vector<std::pair<std::string, std::string>>;
+
+// A database URL as people type it: a password may hold @, / or # without being percent-encoded.
+struct DatabaseUrl {
+  std::string user;
+  std::optional<std::string> password;
+  std::string address;  // host, with its instance or port
+  std::string database;
+  NamedValues settings;
+};
+
+DatabaseUrl parse_database_url(std::string_view url);
+
+// The lower-case scheme of "scheme://…", or nothing.
+std::optional<std::string> scheme_of(std::string_view text);
+
+// `argument` with everything that could be a password or token starred out, at the same length.
+std::string mask_secrets(std::string_view argument);
+
+}  // namespace tablehaul

@@ -1,0 +1,119 @@
+#include "bytes/simd.h"
+
+#include <algorithm>
+#include <bit>
+
+// Highway compiles this file once for each instruction set.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "bytes/simd.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace tablehaul::simd::HWY_NAMESPACE {
+namespace hn = hwy::HWY_NAMESPACE;
+
+constexpr size_t kBlock = 64;
+
+// One bit for each of the 64 values at `values`, set where `test` holds.
+template <class T, class Test>
+HWY_INLINE uint64_t block_bits(const T* values, Test test) {
+  const hn::CappedTag<T, kBlock> d;
+  uint64_t bits = 0;
+  for (size_t i = 0; i < kBlock; i += hn::Lanes(d)) {
+    bits |= hn::BitsFromMask(d, test(d, hn::LoadU(d, values + i))) << i;
+  }
+  return bits;
+}
+
+HWY_INLINE uint64_t bits_below(size_t count) { return (uint64_t{1} << count) - 1; }
+
+size_t mark_bytes(std::string_view text, const ByteSet& wanted, uint64_t* marks) {
+  const ByteSet set = wanted;  // a copy cannot alias `marks`, so it stays in registers
+  const auto in_set = [&](auto d, auto bytes) HWY_ATTR {
+    auto found = hn::Eq(bytes, hn::Set(d, set[0]));
+    HWY_UNROLL(8)
+    for (size_t i = 1; i < set.size(); ++i) found = hn::Or(found, hn::Eq(bytes, hn::Set(d, set[i])));
+    return found;
+  };
+  size_t total = 0;
+  for (size_t start = 0; start < text.size(); start += kBlock) {
+    uint64_t bits = block_bits(reinterpret_cast<const uint8_t*>(text.data()) + start, in_set);
+    if (text.size() - start < kBlock) bits &= bits_below(text.size() - start);
+    marks[start / kBlock] = bits;
+    total += hwy::PopCount(bits);
+  }
+  return total;
+}
+
+// A unit takes one byte, a second from U+0080 and a third from U+0800; each half of a surrogate pair
+// takes two. So an offset grows by the number of bits set before it in two masks.
+void utf16_offsets_to_utf8(const char16_t* units, size_t* offsets, size_t count) {
+  const auto takes_second = [](auto d, auto unit) HWY_ATTR { return hn::Gt(unit, hn::Set(d, 0x7F)); };
+  const auto takes_third = [](auto d, auto unit) HWY_ATTR {
+    const auto top = hn::ShiftRight<11>(unit);
+    return hn::And(hn::Ne(top, hn::Zero(d)), hn::Ne(top, hn::Set(d, 0xD800 >> 11)));
+  };
+  struct Block {
+    uint64_t second;
+    uint64_t third;
+    size_t added_before;
+  };
+  // Masks for a stretch of text first, then its offsets: two loops that both predict well.
+  std::array<Block, 256> blocks;
+  const size_t block_count = offsets[count - 1] / 2 / kBlock + 1;
+  size_t added = 0;
+  size_t next = 0;
+  for (size_t first = 0; first < block_count; first += blocks.size()) {
+    const size_t last = std::min(first + blocks.size(), block_count);
+    for (size_t index = first; index < last; ++index) {
+      const uint16_t* at = reinterpret_cast<const uint16_t*>(units) + index * kBlock;
+      const Block block{block_bits(at, takes_second), block_bits(at, takes_third), added};
+      blocks[index - first] = block;
+      added += hwy::PopCount(block.second) + hwy::PopCount(block.third);
+    }
+    for (; next < count && offsets[next] / 2 < last * kBlock; ++next) {
+      const size_t unit = offsets[next] / 2;
+      const Block& block = blocks[unit / kBlock - first];
+      const uint64_t before = bits_below(unit % kBlock);
+      offsets[next] = unit + block.added_before + hwy::PopCount(block.second & before) +
+                      hwy::PopCount(block.third & before);
+    }
+  }
+}
+
+void write_hex(std::string_view bytes, char* out) {
+  const hn::CappedTag<uint8_t, kBlock> d;
+  const auto digit = [&](auto nibble) HWY_ATTR {
+    return hn::Add(nibble,
+                   hn::IfThenElse(hn::Gt(nibble, hn::Set(d, 9)), hn::Set(d, 'a' - 10), hn::Set(d, '0')));
+  };
+  for (size_t i = 0; i < bytes.size(); i += hn::Lanes(d)) {
+    const auto in = hn::LoadU(d, reinterpret_cast<const uint8_t*>(bytes.data()) + i);
+    hn::StoreInterleaved2(digit(hn::ShiftRight<4>(in)), digit(hn::And(in, hn::Set(d, 0x0F))), d,
+                          reinterpret_cast<uint8_t*>(out) + 2 * i);
+  }
+}
+
+}  // namespace tablehaul::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tablehaul::simd {
+
+HWY_EXPORT(mark_bytes);
+HWY_EXPORT(utf16_offsets_to_utf8);
+HWY_EXPORT(write_hex);
+
+size_t mark_bytes(std::string_view text, const ByteSet& set, uint64_t* marks) {
+  return HWY_DYNAMIC_DISPATCH(mark_bytes)(text, set, marks);
+}
+
+void utf16_offsets_to_utf8(const char16_t* units, size_t* offsets, size_t count) {
+  HWY_DYNAMIC_DISPATCH(utf16_offsets_to_utf8)(units, offsets, count);
+}
+
+void write_hex(std::string_view bytes, char* out) { HWY_DYNAMIC_DISPATCH(write_hex)(bytes, out); }
+
+}  // namespace tablehaul::simd
+#endif

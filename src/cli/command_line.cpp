@@ -1,0 +1,146 @@
+#include "cli/command_line.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <numeric>
+
+#include "base/error.h"
+#include "base/system.h"
+
+namespace tablehaul {
+namespace {
+
+bool takes(const Verb& verb, const OptionGroup& group) { return group.verbs.contains(verb.name); }
+
+void add_option(CLI::App& app, const OptionSpec& spec, std::string_view group, Options& options) {
+  const std::string flag = fmt::format("--{}", spec.name);
+  const auto apply = [&options, &spec, flag](const std::string& value) {
+    try {
+      spec.apply(options, value);
+    } catch (const Error& wrong) {
+      throw Error(Cause::usage, fmt::format("{}: {}", flag, wrong.what()), wrong.remedy());
+    }
+  };
+  const std::string help(spec.help);
+  CLI::Option* option = spec.value_name.empty() ? app.add_flag_callback(
+                                                      flag, [apply] { apply({}); }, help)
+                                                : app.add_option(flag, CLI::callback_t(), help)->each(apply);
+  option->group(std::string(group))->type_name(std::string(spec.value_name));
+  if (spec.may_repeat) option->take_all();
+}
+
+size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    size_t diagonal = row[0]++;
+    for (size_t i = 0; i < to.size(); ++i) {
+      diagonal = std::exchange(row[i + 1],
+                               std::min({row[i] + 1, row[i + 1] + 1, diagonal + (letter == to[i] ? 0 : 1)}));
+    }
+  }
+  return row.back();
+}
+
+// Only an option's name is ever shown: any other stray argument may be a password.
+Error unexpected(const Verb& verb, const std::vector<std::string>& extras) {
+  const std::string see_help = fmt::format("See tablehaul {} --help.", verb.name);
+  const auto option = std::ranges::find_if(
+      extras, [](const std::string& extra) { return extra.size() > 1 && extra[0] == '-'; });
+  if (option == extras.end())
+    return {Cause::usage, "there are too many arguments", "Quote any that holds spaces. " + see_help};
+  const std::string typed = option->substr(0, option->starts_with("--") ? option->find('=') : 2);
+  std::string remedy = see_help;
+  size_t closest = 3;
+  for (const OptionGroup& group : option_groups()) {
+    for (const OptionSpec& spec : group.options) {
+      size_t distance = edit_distance(typed.substr(2), spec.name);
+      if (typed.size() > 5 && spec.name.contains(typed.substr(2))) distance = std::min<size_t>(distance, 2);
+      if (!takes(verb, group) || distance >= closest) continue;
+      closest = distance;
+      remedy = fmt::format("Did you mean --{}?", spec.name);
+    }
+  }
+  return {Cause::usage, fmt::format("{} has no option {}", verb.name, typed), remedy};
+}
+
+void print_reference() {
+  fmt::print("# Options\n\n`make docs` writes this page from the program's own table of options.\n");
+  const auto in_cell = [](std::string_view text) {
+    std::string escaped;
+    for (const char c : text) escaped.append(c == '|' ? "\\" : "").push_back(c);
+    return escaped;
+  };
+  for (const OptionGroup& group : option_groups()) {
+    fmt::print("\n## {}\n\nFor `{}`.\n\n| Option | Meaning |\n|---|---|\n", group.title,
+               fmt::join(CLI::detail::split(std::string(group.verbs), ' '), "`, `"));
+    for (const OptionSpec& spec : group.options) {
+      fmt::print("| `--{}{}{}` | {} |\n", spec.name, spec.value_name.empty() ? "" : " ",
+                 in_cell(spec.value_name), in_cell(spec.help));
+    }
+  }
+}
+
+// CLI11 would take the next argument as the value of "--out-null=".
+std::vector<std::string> split_empty_values(const std::vector<std::string>& arguments) {
+  std::vector<std::string> split;
+  for (const std::string& argument : arguments) {
+    const bool is_empty_value = argument.starts_with("--") && argument.find('=') == argument.size() - 1;
+    split.push_back(argument.substr(0, argument.size() - (is_empty_value ? 1 : 0)));
+    if (is_empty_value) split.emplace_back();
+  }
+  return split;
+}
+
+}  // namespace
+
+std::optional<Command> parse_command_line(std::span<const Verb> verbs, std::vector<std::string> arguments) {
+  Options options;
+  options.budget.threads = usable_cores();
+  CLI::App app("Moves whole tables between databases, flat files and object stores.", "tablehaul");
+  app.set_version_flag("--version", "tablehaul " TABLEHAUL_VERSION);
+  app.allow_extras()->require_subcommand(0, 1);
+  const CLI::App* reference = app.add_subcommand("reference")->group("");
+  for (const Verb& verb : verbs) {
+    CLI::App* command = app.add_subcommand(std::string(verb.name), std::string(verb.help));
+    command->footer(std::string(verb.examples))->get_formatter()->enable_footer_formatting(false);
+    for (const auto& [name, help] : verb.operands) {
+      command
+          ->add_option_function<std::string>(
+              name, [&](const std::string& text) { options.endpoints.push_back(text); }, help)
+          ->required()
+          ->type_name("");
+    }
+    for (const OptionGroup& group : option_groups()) {
+      for (const OptionSpec& spec : group.options) {
+        if (takes(verb, group)) add_option(*command, spec, group.title, options);
+      }
+    }
+  }
+
+  try {
+    arguments = split_empty_values(arguments);
+    std::ranges::reverse(arguments);
+    app.parse(arguments);
+  } catch (const CLI::Success& answer) {
+    app.exit(answer);
+    return std::nullopt;
+  } catch (const CLI::ParseError& wrong) {
+    throw Error(Cause::usage, wrong.what(), "Add --help to see the arguments.");
+  }
+  if (reference->parsed()) {
+    print_reference();
+    return std::nullopt;
+  }
+  const auto verb = std::ranges::find_if(
+      verbs, [&](const Verb& known) { return app.got_subcommand(std::string(known.name)); });
+  if (verb == verbs.end())
+    throw Error(Cause::usage, "the first argument must be a command", "See tablehaul --help.");
+  if (app.remaining_size(true) > 0) throw unexpected(*verb, app.remaining(true));
+  return Command{.verb = &*verb, .options = std::move(options)};
+}
+
+}  // namespace tablehaul

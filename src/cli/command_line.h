@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "cli/options.h"
+
+namespace tablehaul {
+
+struct Verb {
+  std::string_view name;
+  std::string_view help;
+  std::vector<std::pair<std::string, std::string>> operands;  // name and help
+  std::string_view examples;
+  // Returns the exit code. It reports its own failures.
+  int (*run)(const Options& options, const std::stop_token& stop);
+};
+
+struct Command {
+  const Verb* verb;
+  Options options;
+};
+
+// Returns nothing if it has answered by itself, as for --help. Wrong usage throws.
+std::optional<Command> parse_command_line(std::span<const Verb> verbs, std::vector<std::string> arguments);
+
+}  // namespace tablehaul

@@ -1,0 +1,28 @@
+#pragma once
+
+// Turns what the user typed into sources and destinations. Only this file names the concrete connectors.
+
+#include "cli/options.h"
+#include "net/steps.h"
+#include "store/store.h"
+
+namespace tablehaul {
+
+bool is_database(const std::string& endpoint);
+
+// It may prompt for a password, but does not connect yet.
+std::unique_ptr<Source> make_source(const std::string& endpoint, const Options& options,
+                                    const std::stop_token& stop, const StepReport& report = ignore_steps);
+
+Location locate(const std::string& endpoint, const Options& options);
+
+// Reports the steps of reaching the endpoint's store, where it has any.
+void probe_store(const std::string& endpoint, const Options& options, const StepReport& report,
+                 const std::stop_token& stop);
+
+// The options with the defaults that the destination's name implies.
+OutputOptions output_options(const Location& location, const Options& options);
+
+std::unique_ptr<Destination> make_destination(const Location& location, const OutputOptions& output);
+
+}  // namespace tablehaul

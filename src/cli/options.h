@@ -1,0 +1,58 @@
+#pragma once
+
+// Every option is declared once, in options.cpp. The flags, --help and docs/options.md all come from there.
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "dataset/output_options.h"
+#include "db/selection.h"
+#include "store/s3/s3_store.h"
+
+namespace tablehaul {
+
+// What the user asked for, before defaults that depend on the endpoints.
+struct Options {
+  std::vector<std::string> endpoints;
+
+  Selection selection;
+  std::string password_file;
+  std::string access_token_file;
+
+  Mode mode = Mode::create;
+  std::optional<std::string> out_format;
+  DialectOptions out_dialect;
+  std::optional<Codec> codec;
+  std::optional<int> level;
+  std::optional<uint64_t> split_rows;
+  std::optional<uint64_t> split_size;
+  std::vector<Loss> allowed_losses;
+  S3Options s3;
+
+  MemoryBudget budget;
+  bool dry_run = false;
+  bool json = false;
+  bool quiet = false;
+};
+
+struct OptionSpec {
+  std::string_view name;        // without the dashes
+  std::string_view value_name;  // empty for a flag
+  std::string_view help;
+  void (*apply)(Options& options, const std::string& value);
+  bool may_repeat = false;
+};
+
+struct OptionGroup {
+  std::string_view title;
+  std::string_view verbs;  // separated by spaces
+  std::vector<OptionSpec> options;
+};
+
+std::span<const OptionGroup> option_groups();
+
+std::string_view name_of(Mode mode);
+
+}  // namespace tablehaul

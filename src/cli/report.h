@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdio>
+#include <exception>
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+
+namespace tablehaul {
+
+using Json = nlohmann::ordered_json;
+
+inline constexpr int kExitComplete = 0;
+
+// Any exception as an Error.
+Error as_error(const std::exception& failure);
+
+// Says what failed and what to do on standard error. Returns the exit code.
+int report_failure(const Error& failure);
+int exit_code_of(const Error& failure);
+
+Json to_json(const Error& failure);
+
+// On one line.
+void print_json(std::FILE* stream, const Json& json);
+
+}  // namespace tablehaul

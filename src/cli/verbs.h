@@ -1,0 +1,12 @@
+#pragma once
+
+#include <stop_token>
+
+#include "cli/options.h"
+
+namespace tablehaul {
+
+int run_copy_verb(const Options& options, const std::stop_token& stop);
+int run_doctor_verb(const Options& options, const std::stop_token& stop);
+
+}  // namespace tablehaul

@@ -1,0 +1,249 @@
+#include "dataset/dataset_destination.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <deque>
+#include <future>
+#include <mutex>
+#include <set>
+
+#include "base/error.h"
+#include "base/system.h"
+#include "dataset/part_writer.h"
+
+namespace tablehaul {
+namespace {
+
+constexpr std::string_view kPartPrefix = "part-";
+constexpr std::string_view kMarkerPrefix = "_unfinished-";
+
+// Warehouses skip such names, so they are bookkeeping and not data.
+bool is_hidden(std::string_view name) { return name.starts_with('_') || name.starts_with('.'); }
+
+bool is_part(std::string_view name) { return name.starts_with(kPartPrefix) && !name.contains('/'); }
+
+bool same_columns(const Schema& left, const Schema& right) {
+  return std::ranges::equal(
+      left, right, [](const Field& a, const Field& b) { return a.name == b.name && a.type == b.type; });
+}
+
+class DatasetDestination final : public Destination {
+ public:
+  DatasetDestination(Location folder, OutputOptions options)
+      : folder_(std::move(folder)), options_(std::move(options)) {
+    if (options_.mode == Mode::upsert) {
+      throw Error(Cause::usage, "a dataset has no key to upsert by", "Use --mode append or --mode replace.");
+    }
+    manifest_.dialect = options_.dialect;
+    manifest_.codec = options_.compression.codec;
+  }
+
+  ~DatasetDestination() override {
+    if (!has_marker_ || may_be_committed_) return;
+    try {
+      remove(written_);
+      remove({marker_name()});
+    } catch (...) {  // NOLINT(bugprone-empty-catch): the marker stays, so the next run removes the parts
+    }
+  }
+
+  std::string describe() const override { return folder_.url(); }
+
+  void check(const std::stop_token& stop) override {
+    const std::vector<ObjectInfo> objects = folder_.store->list(folder_.key, stop);
+    const auto found = std::ranges::find(objects, key_of(kManifestName), &ObjectInfo::key);
+    if (found != objects.end()) old_manifest_ = *found;
+    if (old_manifest_ && options_.mode == Mode::create) {
+      throw Error(Cause::conflict, folder_.url() + " already holds a dataset",
+                  "Pass --mode replace to overwrite it, or --mode append to add to it.");
+    }
+    if (old_manifest_ && options_.mode == Mode::append) continue_from(*old_manifest_, stop);
+    refuse_other_data(objects);
+  }
+
+  void begin(const std::stop_token& stop) override {
+    has_marker_ = true;
+    folder_.store->write_whole(key_of(marker_name()), "", {}, stop);
+  }
+
+  std::unique_ptr<Writer> open(const Unit& unit, const Schema& schema, Tally& tally,
+                               const std::stop_token& stop) override {
+    const std::scoped_lock lock(mutex_);
+    if (manifest_.schema.empty()) manifest_.schema = schema;
+    if (!same_columns(manifest_.schema, schema)) {
+      throw Error(Cause::conflict, "the source's columns differ from those of " + folder_.url(),
+                  "Select the same names and types in the same order, or pass --mode replace.");
+    }
+    for (size_t index = 0; index < schema.size(); ++index)
+      manifest_.schema[index].nullable |= schema[index].nullable;
+    losses_ = &tally.losses;
+    return make_part_writer(options_, schema, std::make_unique<UnitParts>(*this, unit.index), tally, stop);
+  }
+
+  void commit(const Plan& plan) override {
+    manifest_.consistency = manifest_.parts.empty() ? plan.consistency : "appended";
+    std::ranges::sort(new_parts_, {}, &Part::path);
+    manifest_.parts.insert(manifest_.parts.end(), new_parts_.begin(), new_parts_.end());
+    for (size_t loss = 0; losses_ != nullptr && loss < kLossNames.size(); ++loss) {
+      manifest_.losses.at(loss) += losses_->count(static_cast<Loss>(loss));
+    }
+    // Listed before the commit: whatever appears after it belongs to a run that builds on this one.
+    const Leftovers leftovers = find_leftovers(folder_.store->list(folder_.key, {}));
+    publish_manifest();
+    try {
+      remove(leftovers.parts);
+      remove(leftovers.markers);
+    } catch (const Error& failure) {
+      throw Error(failure.cause(),
+                  fmt::format("the dataset is complete, but old files remain: {}", failure.what()),
+                  "Remove the files that its manifest does not list before loading the folder.");
+    }
+  }
+
+ private:
+  // Names one unit's parts, and commits a few at a time while the next is written.
+  class UnitParts final : public PartTarget {
+   public:
+    UnitParts(DatasetDestination& dataset, size_t unit) : dataset_(dataset), unit_(unit) {}
+
+    std::unique_ptr<Upload> begin_part(Part& part, const std::stop_token& stop) override {
+      const OutputOptions& options = dataset_.options_;
+      part.path = fmt::format("{}{}-{:05}-{:06}{}{}", kPartPrefix, dataset_.run_, unit_, count_++,
+                              options.dialect.extension(), extension_of(options.compression.codec));
+      {
+        const std::scoped_lock lock(dataset_.mutex_);
+        dataset_.written_.push_back(part.path);
+      }
+      return dataset_.folder_.store->upload(dataset_.key_of(part.path), {}, stop);
+    }
+
+    void end_part(std::unique_ptr<Upload> upload, const Part& part) override {
+      committing_.push_back(std::async(std::launch::async, [owned = std::move(upload)] { owned->commit(); }));
+      wait_until_at_most(8);
+      const std::scoped_lock lock(dataset_.mutex_);
+      dataset_.new_parts_.push_back(part);
+    }
+
+    void finish() override { wait_until_at_most(0); }
+
+   private:
+    void wait_until_at_most(size_t count) {
+      const auto oldest_is_done = [&] {
+        return committing_.front().wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+      };
+      for (; !committing_.empty() && (committing_.size() > count || oldest_is_done());
+           committing_.pop_front()) {
+        committing_.front().get();
+      }
+    }
+
+    DatasetDestination& dataset_;
+    size_t unit_;
+    size_t count_ = 0;
+    std::deque<std::future<void>> committing_;
+  };
+
+  struct Leftovers {
+    std::vector<std::string> parts;
+    std::vector<std::string> markers;
+  };
+
+  std::string key_of(std::string_view name) const { return folder_.key + std::string(name); }
+  std::string name_of(const ObjectInfo& object) const { return object.key.substr(folder_.key.size()); }
+  std::string marker_name() const { return std::string(kMarkerPrefix) + run_; }
+
+  std::set<std::string> listed_parts() const {
+    std::set<std::string> names;
+    for (const Part& part : manifest_.parts) names.insert(part.path);
+    return names;
+  }
+
+  void continue_from(const ObjectInfo& object, const std::stop_token& stop) {
+    manifest_ =
+        Manifest::from_json(folder_.store->read_whole(object, stop), folder_.store->url_of(object.key));
+    if (manifest_.dialect != options_.dialect || manifest_.codec != options_.compression.codec) {
+      throw Error(Cause::conflict, folder_.url() + " was written in another format or compression",
+                  "Give the options that its _manifest.json shows, or pass --mode replace.");
+    }
+  }
+
+  // Files that are not ours would be loaded along with the dataset, and only parts may be replaced.
+  void refuse_other_data(const std::vector<ObjectInfo>& objects) const {
+    std::set<std::string> names;
+    for (const ObjectInfo& object : objects) names.insert(name_of(object));
+    const std::set<std::string> listed = listed_parts();
+    for (const std::string& name : names) {
+      if (is_hidden(name) || listed.contains(name)) continue;
+      if (is_part(name)) {
+        const std::string run = name.substr(kPartPrefix.size(), run_.size());
+        if (options_.mode == Mode::replace || names.contains(std::string(kMarkerPrefix) + run)) continue;
+      } else if (options_.mode == Mode::replace || old_manifest_) {
+        continue;
+      }
+      throw Error(Cause::conflict,
+                  fmt::format("{} already holds other data, such as {}", folder_.url(), name),
+                  "Choose an empty folder, or pass --mode replace, which removes its part-* files and keeps "
+                  "the rest.");
+    }
+  }
+
+  Leftovers find_leftovers(const std::vector<ObjectInfo>& objects) const {
+    std::set<std::string> missing = listed_parts();
+    Leftovers leftovers;
+    for (const ObjectInfo& object : objects) {
+      std::string name = name_of(object);
+      if (missing.erase(name) > 0) continue;
+      if (is_part(name) || name.starts_with(".tablehaul-")) {
+        leftovers.parts.push_back(std::move(name));
+      } else if (name.starts_with(kMarkerPrefix)) {
+        leftovers.markers.push_back(std::move(name));
+      }
+    }
+    if (!missing.empty()) {
+      throw Error(Cause::conflict, fmt::format("{} is gone", folder_.store->url_of(key_of(*missing.begin()))),
+                  "Make sure that nothing else writes to the folder, then run it again with --mode replace.");
+    }
+    return leftovers;
+  }
+
+  void publish_manifest() {
+    const auto upload =
+        folder_.store->upload(key_of(kManifestName), Precondition::as_seen(old_manifest_), {});
+    upload->write(manifest_.to_json());
+    try {
+      may_be_committed_ = true;
+      upload->commit();
+    } catch (const Error& failure) {
+      // After a time-out the manifest may still appear, and then it must find its parts.
+      may_be_committed_ = failure.retry_may_help();
+      throw;
+    }
+  }
+
+  void remove(std::vector<std::string> names) const {
+    for (std::string& name : names) name = key_of(name);
+    folder_.store->remove(names);
+  }
+
+  Location folder_;
+  OutputOptions options_;
+  std::string run_ = unique_id();
+  std::optional<ObjectInfo> old_manifest_;
+  bool has_marker_ = false;
+  bool may_be_committed_ = false;
+
+  std::mutex mutex_;  // guards the rest while units run
+  Manifest manifest_;
+  const Losses* losses_ = nullptr;
+  std::vector<std::string> written_;
+  std::vector<Part> new_parts_;
+};
+
+}  // namespace
+
+std::unique_ptr<Destination> make_dataset_destination(Location folder, OutputOptions options) {
+  return std::make_unique<DatasetDestination>(std::move(folder), std::move(options));
+}
+
+}  // namespace tablehaul

@@ -1,0 +1,73 @@
+#include "dataset/file_destination.h"
+
+#include "base/error.h"
+#include "dataset/part_writer.h"
+
+namespace tablehaul {
+namespace {
+
+// Lends the file's upload to the writer as its only part, and takes it back uncommitted.
+class OnlyPart final : public PartTarget {
+ public:
+  explicit OnlyPart(std::unique_ptr<Upload>& upload) : upload_(upload) {}
+
+  std::unique_ptr<Upload> begin_part(Part& /*part*/, const std::stop_token& /*stop*/) override {
+    return std::move(upload_);
+  }
+  void end_part(std::unique_ptr<Upload> upload, const Part& /*part*/) override {
+    upload_ = std::move(upload);
+  }
+
+ private:
+  std::unique_ptr<Upload>& upload_;
+};
+
+class FileDestination final : public Destination {
+ public:
+  FileDestination(Location file, OutputOptions options)
+      : file_(std::move(file)), options_(std::move(options)) {
+    if (options_.mode == Mode::append || options_.mode == Mode::upsert) {
+      throw Error(Cause::usage, "a single file can only be created or replaced",
+                  "To append, write a dataset: end the destination in /.");
+    }
+    if (options_.split_rows || options_.split_size) {
+      throw Error(Cause::usage, "a single file cannot be split", "To write parts, end the destination in /.");
+    }
+  }
+
+  std::string describe() const override { return file_.url(); }
+
+  void check(const std::stop_token& stop) override {
+    const std::optional<ObjectInfo> existing = file_.store->stat(file_.key, stop);
+    if (options_.mode == Mode::replace) return;
+    if (existing && existing->size > 0) {
+      throw Error(Cause::conflict, file_.url() + " already exists", "Pass --mode replace to overwrite it.");
+    }
+    precondition_ = Precondition::as_seen(existing);
+  }
+
+  void begin(const std::stop_token& stop) override {
+    upload_ = file_.store->upload(file_.key, precondition_, stop);
+  }
+
+  std::unique_ptr<Writer> open(const Unit& /*unit*/, const Schema& schema, Tally& tally,
+                               const std::stop_token& stop) override {
+    return make_part_writer(options_, schema, std::make_unique<OnlyPart>(upload_), tally, stop);
+  }
+
+  void commit(const Plan& /*plan*/) override { upload_->commit(); }
+
+ private:
+  Location file_;
+  OutputOptions options_;
+  Precondition precondition_;
+  std::unique_ptr<Upload> upload_;
+};
+
+}  // namespace
+
+std::unique_ptr<Destination> make_file_destination(Location file, OutputOptions options) {
+  return std::make_unique<FileDestination>(std::move(file), std::move(options));
+}
+
+}  // namespace tablehaul

@@ -1,0 +1,119 @@
+#include "dataset/manifest.h"
+
+#include <fmt/format.h>
+
+#include <bit>
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace tablehaul {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr std::string_view kChecksumPrefix = "crc32:";
+
+Json character_to_json(std::optional<char> character) {
+  return character ? Json(std::string(1, *character)) : Json();
+}
+
+Json dialect_to_json(const Dialect& dialect) {
+  return {{"format", dialect.format},
+          {"delimiter", dialect.delimiter},
+          {"row_terminator", dialect.row_terminator},
+          {"quote", character_to_json(dialect.quote)},
+          {"escape", character_to_json(dialect.escape)},
+          {"null", dialect.null},
+          {"header", dialect.header},
+          {"encoding", "utf-8"}};
+}
+
+Dialect dialect_from_json(const Json& json) {
+  const auto text = [&](const char* name) {
+    return json.at(name).is_null() ? "" : json.at(name).get<std::string>();
+  };
+  return Dialect::of(text("format"), {.delimiter = text("delimiter"),
+                                      .row_terminator = text("row_terminator"),
+                                      .quote = text("quote"),
+                                      .escape = text("escape"),
+                                      .null = text("null"),
+                                      .header = json.at("header").get<bool>()});
+}
+
+Part part_from_json(const Json& json) {
+  Part part{.path = json.at("path"), .rows = json.at("rows"), .bytes = json.at("bytes")};
+  if (!part.path.starts_with("part-") || part.path.find_first_of({"/\0", 2}) != std::string::npos) {
+    throw std::invalid_argument(fmt::format("'{}' is not a part in the dataset's own folder", part.path));
+  }
+  const std::string checksum = json.at("checksum");
+  const std::string crc = parse_hex(checksum.substr(kChecksumPrefix.size())).value_or("");
+  if (!checksum.starts_with(kChecksumPrefix) || crc.size() != sizeof part.crc) {
+    throw std::invalid_argument(fmt::format("'{}' is not a checksum", checksum));
+  }
+  part.crc = std::byteswap(load<uint32_t>(crc.data()));
+  return part;
+}
+
+Manifest manifest_from_json(const Json& json) {
+  if (json.at("format_version") != Manifest::kFormatVersion) {
+    throw std::invalid_argument("its format_version needs a later tablehaul");
+  }
+  Manifest manifest;
+  for (const Json& field : json.at("schema")) {
+    manifest.schema.push_back({.name = field.at("name"),
+                               .type = type_named(field.at("type").get<std::string>()),
+                               .nullable = field.at("nullable"),
+                               .source_type = field.at("source_type")});
+  }
+  manifest.dialect = dialect_from_json(json.at("dialect"));
+  manifest.codec = parse_codec(json.at("compression").get<std::string>());
+  manifest.consistency = json.at("consistency");
+  for (size_t loss = 0; loss < kLossNames.size(); ++loss) {
+    manifest.losses.at(loss) = json.at("losses").value(kLossNames.at(loss), uint64_t{0});
+  }
+  for (const Json& part : json.at("parts")) manifest.parts.push_back(part_from_json(part));
+  return manifest;
+}
+
+}  // namespace
+
+std::string Manifest::to_json() const {
+  Json fields = Json::array();
+  for (const Field& field : schema) {
+    fields.push_back({{"name", field.name},
+                      {"type", name_of(field.type)},
+                      {"nullable", field.nullable},
+                      {"source_type", field.source_type}});
+  }
+  Json changed = Json::object();
+  for (size_t loss = 0; loss < kLossNames.size(); ++loss) {
+    if (losses.at(loss) > 0) changed[kLossNames.at(loss)] = losses.at(loss);
+  }
+  Json listed = Json::array();
+  uint64_t rows = 0;
+  for (const Part& part : parts) {
+    listed.push_back({{"path", part.path},
+                      {"rows", part.rows},
+                      {"bytes", part.bytes},
+                      {"checksum", fmt::format("{}{:08x}", kChecksumPrefix, part.crc)}});
+    rows += part.rows;
+  }
+  const Json json{{"format_version", kFormatVersion}, {"rows", rows},
+                  {"schema", std::move(fields)},      {"dialect", dialect_to_json(dialect)},
+                  {"compression", name_of(codec)},    {"consistency", consistency},
+                  {"losses", std::move(changed)},     {"parts", std::move(listed)}};
+  return json.dump(2) + "\n";
+}
+
+Manifest Manifest::from_json(std::string_view json, const std::string& url) {
+  try {
+    return manifest_from_json(Json::parse(json));
+  } catch (const std::exception& problem) {
+    throw Error(Cause::value, fmt::format("{} is not a usable manifest: {}", url, problem.what()),
+                "Restore it, or write the dataset again with --mode replace.");
+  }
+}
+
+}  // namespace tablehaul

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+
+#include "bytes/compression.h"
+#include "format/delimited/dialect.h"
+#include "pipeline/destination.h"
+#include "pipeline/memory_budget.h"
+
+namespace tablehaul {
+
+// How rows are written as files.
+struct OutputOptions {
+  Mode mode = Mode::create;
+  Dialect dialect;
+  Compression compression;
+  std::optional<uint64_t> split_rows;
+  std::optional<uint64_t> split_size;  // in stored bytes
+  MemoryBudget budget;
+};
+
+}  // namespace tablehaul

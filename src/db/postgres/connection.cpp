@@ -1,0 +1,171 @@
+#include "db/postgres/connection.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "base/text.h"
+
+namespace tablehaul::postgres {
+namespace {
+
+// libpq's messages run over several indented lines.
+std::string one_line(std::string_view message) {
+  std::string line;
+  for (const char c : trim(message)) {
+    const bool is_blank = c == '\n' || c == '\t' || c == ' ';
+    if (!is_blank || !line.ends_with(' ')) line += is_blank ? ' ' : c;
+  }
+  return line;
+}
+
+// libpq gives no code for a failed connection, only these words.
+Error connection_failure(const std::string& message) {
+  const auto says = [&](std::initializer_list<std::string_view> phrases) {
+    return std::ranges::any_of(phrases, [&](std::string_view phrase) { return message.contains(phrase); });
+  };
+  if (says({"could not translate host name"})) return {Cause::dns, message, "Check the host's name."};
+  if (says({"permission denied for database"}))
+    return {Cause::permission, message, "Ask for CONNECT on the database."};
+  if (says({"FATAL:", "fe_sendauth"}))
+    return {Cause::login, message, "Check the user, the password and the database's name."};
+  if (says({"SSL", "certificate"})) {
+    return {Cause::tls, message, "Add sslrootcert=PATH for a private authority, or choose another sslmode."};
+  }
+  return {Cause::tcp, message, "Check the port and any firewall between.", Error::Retry::may_help};
+}
+
+Error statement_failure(const PGresult* result) {
+  const char* state_field = PQresultErrorField(result, PG_DIAG_SQLSTATE);
+  if (state_field == nullptr)
+    return {Cause::tcp, one_line(PQresultErrorMessage(result)), "Run it again.", Error::Retry::may_help};
+  const std::string_view state = state_field;
+  const std::string message =
+      fmt::format("the server says: {} ({})", PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY), state);
+  if (state == "42501") return {Cause::permission, message, "Ask for SELECT permission on it."};
+  if (state == "42P01" || state == "42703" || state == "3F000") {
+    return {Cause::missing, message, "Check the name. --table and --columns match its case exactly."};
+  }
+  const bool is_passing = state.starts_with("40") || state.starts_with("57P") || state.starts_with("08");
+  return {Cause::server, message, {}, is_passing ? Error::Retry::may_help : Error::Retry::never};
+}
+
+}  // namespace
+
+Connection::Connection(Settings settings, const std::stop_token& stop, const StepReport& report) {
+  waiter_.obey(stop);
+  bool is_connected = connect(settings);
+  if (!is_connected && PQconnectionNeedsPassword(handle()) != 0 && settings.ask_password) {
+    if (const std::optional<std::string> password = settings.ask_password()) {
+      settings.keywords["password"] = *password;
+      is_connected = connect(settings);
+    }
+  }
+  const std::optional<Error> failure =
+      is_connected ? std::nullopt : std::optional(connection_failure(one_line(PQerrorMessage(handle()))));
+  const auto report_if_passed = [&](Cause step, const std::string& detail) {
+    if (!failure || failure->cause() > step) report(step, detail);
+  };
+  report_if_passed(Cause::dns, fmt::format("{} is known", PQhost(handle())));
+  report_if_passed(Cause::tcp, fmt::format("connected to {}:{}", PQhost(handle()), PQport(handle())));
+  const char* protocol = PQsslAttribute(handle(), "protocol");
+  report_if_passed(
+      Cause::tls,
+      fmt::format("sslmode {}{}", settings.effective("sslmode"),
+                  !is_connected ? "" : fmt::format(", {}", protocol == nullptr ? "not used" : protocol)));
+  if (failure) throw Error(*failure);
+  report(Cause::login,
+         fmt::format("PostgreSQL {}, database {}", PQserverVersion(handle()) / 10'000, PQdb(handle())));
+
+  PQsetNoticeProcessor(handle(), [](void*, const char*) {}, nullptr);
+  // How values are spelled as text must not depend on the server's own settings.
+  run("SET datestyle = ISO; SET intervalstyle = postgres; SET extra_float_digits = 3; SET bytea_output = "
+      "hex");
+}
+
+Connection::~Connection() {
+  if (PQtransactionStatus(handle()) != PQTRANS_ACTIVE) return;
+  try {
+    const Handle<PGcancelConn, PQcancelFinish> cancel(PQcancelCreate(handle()));
+    waiter_.obey({});
+    const Deadline deadline = deadline_after(std::chrono::seconds(1));
+    auto state = PQcancelStart(cancel.get()) != 0 ? PGRES_POLLING_WRITING : PGRES_POLLING_FAILED;
+    while ((state == PGRES_POLLING_READING || state == PGRES_POLLING_WRITING) &&
+           waiter_.wait(PQcancelSocket(cancel.get()), state == PGRES_POLLING_READING ? POLLIN : POLLOUT,
+                        deadline)) {
+      state = PQcancelPoll(cancel.get());
+    }
+  } catch (...) {  // NOLINT(bugprone-empty-catch): closing the connection ends the statement too, only later
+  }
+}
+
+bool Connection::connect(const Settings& settings) {
+  std::vector<const char*> names;
+  std::vector<const char*> values;
+  for (const auto& [name, value] : settings.keywords) {
+    names.push_back(name.c_str());
+    values.push_back(value.c_str());
+  }
+  names.push_back(nullptr);
+  values.push_back(nullptr);
+  connection_.reset(PQconnectStartParams(names.data(), values.data(), 0));
+  if (!connection_) throw std::bad_alloc();
+
+  const std::chrono::seconds timeout(parse_unsigned(settings.effective("connect_timeout")).value_or(15));
+  const Deadline deadline = deadline_after(timeout);
+  auto state = PQstatus(handle()) == CONNECTION_BAD ? PGRES_POLLING_FAILED : PGRES_POLLING_WRITING;
+  while (state == PGRES_POLLING_READING || state == PGRES_POLLING_WRITING) {
+    if (!waiter_.wait(PQsocket(handle()), state == PGRES_POLLING_READING ? POLLIN : POLLOUT, deadline)) {
+      throw Error(Cause::tcp, "timed out connecting to " + settings.describe(),
+                  "Check the port and any firewall between, or raise connect_timeout.",
+                  Error::Retry::may_help);
+    }
+    state = PQconnectPoll(handle());
+  }
+  return state == PGRES_POLLING_OK;
+}
+
+void Connection::fail() const {
+  throw Error(Cause::tcp, "lost the connection: " + one_line(PQerrorMessage(handle())),
+              "Check the server's log and the network, then run it again.", Error::Retry::may_help);
+}
+
+void Connection::receive() {
+  // Not for ever: under TLS, the last bytes may already be out of the socket and inside OpenSSL.
+  waiter_.wait(PQsocket(handle()), POLLIN, deadline_after(std::chrono::milliseconds(200)));
+  if (PQconsumeInput(handle()) == 0) fail();
+}
+
+void Connection::send(const std::string& sql) {
+  if (PQsendQuery(handle(), sql.c_str()) == 0) fail();
+}
+
+Result Connection::next_result() {
+  while (PQisBusy(handle()) != 0) receive();
+  Result result(PQgetResult(handle()));
+  const ExecStatusType status = PQresultStatus(result.get());
+  if (result && (status == PGRES_FATAL_ERROR || status == PGRES_BAD_RESPONSE))
+    throw statement_failure(result.get());
+  return result;
+}
+
+Result Connection::last_result() {
+  Result last;
+  while (Result result = next_result()) last = std::move(result);
+  return last;
+}
+
+Result Connection::run(const std::string& sql) {
+  send(sql);
+  return last_result();
+}
+
+Result Connection::describe(const std::string& sql) {
+  if (PQsendPrepare(handle(), "", sql.c_str(), 0, nullptr) == 0) fail();
+  last_result();
+  if (PQsendDescribePrepared(handle(), "") == 0) fail();
+  return last_result();
+}
+
+}  // namespace tablehaul::postgres

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <libpq-fe.h>
+
+#include <string>
+
+#include "db/postgres/settings.h"
+#include "net/steps.h"
+#include "net/waiter.h"
+
+namespace tablehaul::postgres {
+
+using Result = Handle<PGresult, PQclear>;
+
+// A libpq connection whose every wait can be stopped.
+class Connection {
+ public:
+  Connection(Settings settings, const std::stop_token& stop, const StepReport& report);
+
+  // Cancels a statement that is still running.
+  ~Connection();
+
+  PGconn* handle() const { return connection_.get(); }
+  void obey(const std::stop_token& stop) { waiter_.obey(stop); }
+
+  // Sends statements; `next_result` then gives their results, and nothing after the last. An error throws.
+  void send(const std::string& sql);
+  Result next_result();
+
+  // Runs statements and returns the last result.
+  Result run(const std::string& sql);
+
+  // The columns that a statement would return.
+  Result describe(const std::string& sql);
+
+  // Waits until the server has sent more.
+  void receive();
+
+  [[noreturn]] void fail() const;
+
+ private:
+  bool connect(const Settings& settings);
+  Result last_result();
+
+  Waiter waiter_;
+  Handle<PGconn, PQfinish> connection_;
+};
+
+}  // namespace tablehaul::postgres

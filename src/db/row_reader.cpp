@@ -1,0 +1,80 @@
+#include "db/row_reader.h"
+
+#include <algorithm>
+
+#include "pipeline/memory_budget.h"
+
+namespace tablehaul {
+
+class RowReader::RowChunk final : public Chunk {
+ public:
+  RowChunk(RowReader& reader, Losses& losses) : reader_(reader), losses_(losses) {
+    for (size_t column = 0; column < reader.schema().size(); ++column)
+      decoders_.push_back(reader.make_decoder(column));
+  }
+
+  std::optional<size_t> read() override {
+    raw_.clear();
+    reader_.fetch(raw_, MemoryBudget::kChunkBytes);
+    if (raw_.rows == 0) return std::nullopt;
+    first_row_ = std::exchange(reader_.rows_fetched_, reader_.rows_fetched_ + raw_.rows);
+    next_row_ = 0;
+    // Small enough for a core's cache, but with enough rows to repay the set-up of each column.
+    constexpr size_t kBatchBytes = 128 * kKiB;
+    constexpr size_t kFewestRows = 64;
+    batch_rows_ = std::max(kFewestRows, kBatchBytes * raw_.rows / raw_.footprint());
+    return raw_.footprint();
+  }
+
+  bool decode(Batch& batch) override {
+    if (next_row_ == raw_.rows) return false;
+    const size_t width = decoders_.size();
+    batch.first_row = first_row_ + next_row_;
+    batch.rows = std::min(batch_rows_, raw_.rows - next_row_);
+    batch.columns.resize(width);
+    for (size_t index = 0; index < width; ++index) {
+      const RawColumn raw{.bytes = raw_.bytes.data(),
+                          .cells = raw_.cells.as<Cell>() + next_row_ * width + index,
+                          .stride = width,
+                          .rows = batch.rows};
+      decoders_[index](
+          raw, batch.columns[index],
+          {.column = reader_.schema()[index].name, .first_row = batch.first_row, .losses = &losses_});
+    }
+    next_row_ += batch.rows;
+    return true;
+  }
+
+ private:
+  RowReader& reader_;
+  Losses& losses_;
+  std::vector<ColumnDecoder> decoders_;
+  RawRows raw_;
+  uint64_t first_row_ = 0;
+  size_t next_row_ = 0;
+  size_t batch_rows_ = 0;
+};
+
+std::unique_ptr<Chunk> RowReader::make_chunk(Losses& losses) {
+  return std::make_unique<RowChunk>(*this, losses);
+}
+
+void RowReader::set_schema(Schema schema) {
+  if (schema.empty()) throw no_result_set();
+  for (size_t index = 0; index < schema.size(); ++index) {
+    if (schema[index].name.empty()) schema[index].name = "column" + std::to_string(index + 1);
+  }
+  schema_ = std::move(schema);
+}
+
+Error no_result_set() {
+  return {Cause::server, "the query returned no result set",
+          "Give a query that selects at least one column."};
+}
+
+Error second_result_set() {
+  return {Cause::server, "the query returned a second result set, which would be lost",
+          "Give a query with one SELECT, and copy the other separately."};
+}
+
+}  // namespace tablehaul

@@ -1,0 +1,201 @@
+#include "db/sqlite/sqlite_source.h"
+
+#include <fmt/format.h>
+#include <sqlite3.h>
+
+#include <cerrno>
+
+#include "base/text.h"
+#include "bytes/simd.h"
+#include "db/row_reader.h"
+#include "table/transcode.h"
+#include "table/value_text.h"
+
+namespace tablehaul::sqlite {
+namespace {
+
+// A misspelt name in double quotes would be read as a string, and copied as the value of every row.
+constexpr Quoting kBackticks{.open = '`', .close = '`'};
+
+using Statement = Handle<sqlite3_stmt, sqlite3_finalize>;
+
+// SQLite keeps any value in any column, so the declared type is only what most values will be.
+Kind kind_of(std::string_view declared) {
+  const std::string name = to_lower(declared);
+  if (name.contains("int")) return Kind::int64;
+  if (name.contains("char") || name.contains("clob") || name.contains("text")) return Kind::string;
+  if (name.contains("blob")) return Kind::binary;
+  if (name.contains("real") || name.contains("floa") || name.contains("doub")) return Kind::float64;
+  return Kind::variant;
+}
+
+// A raw value is its bytes, and the byte before them is its storage class.
+int class_of(std::string_view value) { return value.data()[-1]; }
+
+bool all_have_class(const RawColumn& raw, int storage_class) {
+  for (size_t row = 0; row < raw.rows; ++row) {
+    if (raw[row].size != Cell::kNull && raw.bytes[raw[row].offset - 1] != storage_class) return false;
+  }
+  return true;
+}
+
+void append_as_text(std::string_view value, size_t /*row*/, Buffer& out) {
+  if (class_of(value) == SQLITE_INTEGER) {
+    out.set_end(write_integer(out.room(kMaxValueText), load<int64_t>(value.data())));
+  } else if (class_of(value) == SQLITE_FLOAT) {
+    out.set_end(write_float(out.room(kMaxValueText), load<double>(value.data())));
+  } else if (class_of(value) == SQLITE_BLOB) {
+    char* digits = out.room(2 * value.size());
+    simd::write_hex(value, digits);
+    out.set_end(digits + 2 * value.size());
+  } else {
+    out.append(value);
+  }
+}
+
+void decode(const Type& type, Buffer& scratch, const RawColumn& raw, Column& column, const Place& place) {
+  if (type.kind == Kind::int64 && all_have_class(raw, SQLITE_INTEGER)) {
+    gather_values<int64_t>(raw, type, column,
+                           [](std::string_view value, size_t) { return load<int64_t>(value.data()); });
+  } else if (type.kind == Kind::float64 && all_have_class(raw, SQLITE_FLOAT)) {
+    gather_values<double>(raw, type, column,
+                          [](std::string_view value, size_t) { return load<double>(value.data()); });
+  } else if (type.kind == Kind::binary && all_have_class(raw, SQLITE_BLOB)) {
+    gather_bytes(raw, type, column);
+  } else {
+    gather_appending(raw, Type{}, column, append_as_text);
+    transcode_utf8(column, scratch, place);
+  }
+}
+
+class Rows final : public RowReader {
+ public:
+  Rows(const std::string& path, const std::string& sql, std::stop_token stop)
+      : path_(path), stop_(std::move(stop)) {
+    if (::access(path.c_str(), R_OK) != 0) throw system_error("cannot open " + path, errno);
+    sqlite3* opened = nullptr;
+    const int status =
+        sqlite3_open_v2(path.c_str(), &opened, SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX, nullptr);
+    database_.reset(opened);
+    if (status != SQLITE_OK) fail();
+    sqlite3_progress_handler(
+        opened, 10'000,
+        [](void* token) { return static_cast<std::stop_token*>(token)->stop_requested() ? 1 : 0; }, &stop_);
+    sqlite3_busy_timeout(opened, 5'000);
+
+    rest_ = sql;
+    statement_ = next_query();
+    if (!statement_) throw no_result_set();
+    Schema schema(static_cast<size_t>(sqlite3_column_count(statement_.get())));
+    for (int index = 0; Field& field : schema) {
+      const char* declared = sqlite3_column_decltype(statement_.get(), index);
+      field.name = sqlite3_column_name(statement_.get(), index++);
+      field.source_type = declared == nullptr ? "" : declared;
+      field.type.kind = kind_of(field.source_type);
+    }
+    set_schema(std::move(schema));
+  }
+
+  void fetch(RawRows& rows, size_t target) override {
+    while (statement_ && rows.footprint() < target) {
+      if (step(statement_)) {
+        Cell* cells = rows.add_row(schema().size());
+        for (size_t column = 0; column < schema().size(); ++column)
+          cells[column] = add_value(rows, static_cast<int>(column));
+      } else {
+        statement_.reset();
+        if (next_query()) throw second_result_set();
+      }
+    }
+  }
+
+  ColumnDecoder make_decoder(size_t column) const override {
+    return [type = schema()[column].type, scratch = std::make_shared<Buffer>()](
+               const RawColumn& raw, Column& out, const Place& place) {
+      decode(type, *scratch, raw, out, place);
+    };
+  }
+
+ private:
+  [[noreturn]] void fail() const {
+    throw_if_stopped(stop_);
+    const std::string_view reason = sqlite3_errmsg(database_.get());
+    throw Error(reason.starts_with("no such") ? Cause::missing : Cause::server,
+                fmt::format("cannot read {}: {}", path_, reason));
+  }
+
+  bool step(const Statement& statement) const {
+    const int status = sqlite3_step(statement.get());
+    if (status != SQLITE_ROW && status != SQLITE_DONE) fail();
+    return status == SQLITE_ROW;
+  }
+
+  // Runs statements up to the next one that has columns, and returns that one.
+  Statement next_query() {
+    while (!rest_.empty()) {
+      sqlite3_stmt* prepared = nullptr;
+      const char* tail = nullptr;
+      if (sqlite3_prepare_v2(database_.get(), rest_.c_str(), -1, &prepared, &tail) != SQLITE_OK) fail();
+      Statement statement(prepared);
+      rest_ = std::string(tail);
+      if (sqlite3_column_count(prepared) > 0) return statement;
+      if (statement) step(statement);
+    }
+    return nullptr;
+  }
+
+  Cell add_value(RawRows& rows, int column) const {
+    sqlite3_value* value = sqlite3_column_value(statement_.get(), column);
+    const auto storage_class = static_cast<char>(sqlite3_value_type(value));
+    if (storage_class == SQLITE_NULL) return kNullCell;
+    rows.bytes.append({&storage_class, 1});
+    if (storage_class == SQLITE_INTEGER || storage_class == SQLITE_FLOAT) {
+      const auto bytes = storage_class == SQLITE_INTEGER
+                             ? std::bit_cast<std::array<char, 8>>(sqlite3_value_int64(value))
+                             : std::bit_cast<std::array<char, 8>>(sqlite3_value_double(value));
+      return rows.add_value({bytes.data(), bytes.size()});
+    }
+    const void* bytes = storage_class == SQLITE_TEXT ? sqlite3_value_text(value) : sqlite3_value_blob(value);
+    if (bytes == nullptr && sqlite3_errcode(database_.get()) == SQLITE_NOMEM) fail();
+    return rows.add_value({static_cast<const char*>(bytes), static_cast<size_t>(sqlite3_value_bytes(value))});
+  }
+
+  std::string path_;
+  std::stop_token stop_;
+  Handle<sqlite3, sqlite3_close_v2> database_;
+  Statement statement_;
+  std::string rest_;  // the SQL after `statement_`
+};
+
+class SqliteSource final : public Source {
+ public:
+  SqliteSource(std::string path, Selection selection)
+      : path_(std::move(path)), selection_(std::move(selection)) {}
+
+  std::string describe() const override { return "sqlite:" + path_; }
+
+  // One statement always sees one state of the file, which satisfies every --isolation.
+  Plan plan(const std::stop_token& /*stop*/) override {
+    const std::string statement =
+        selection_.table.empty() ? selection_.query : select_statement(selection_, kBackticks);
+    return {.units = {{.index = 0, .statement = statement}},
+            .consistency = "snapshot",
+            .estimated_rows = std::nullopt};
+  }
+
+  std::unique_ptr<Reader> open(const Unit& unit, const std::stop_token& stop) override {
+    return std::make_unique<Rows>(path_, unit.statement, stop);
+  }
+
+ private:
+  std::string path_;
+  Selection selection_;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> make_source(std::string path, Selection selection) {
+  return std::make_unique<SqliteSource>(std::move(path), std::move(selection));
+}
+
+}  // namespace tablehaul::sqlite

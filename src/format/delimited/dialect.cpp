@@ -1,0 +1,124 @@
+#include "format/delimited/dialect.h"
+
+#include <fmt/format.h>
+#include <simdutf.h>
+
+#include <array>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace tablehaul {
+namespace {
+
+Dialect named_dialect(std::string_view name) {
+  static constexpr std::array<std::string_view, 4> kFormats{"csv", "tsv", "escaped", "postgres"};
+  Dialect dialect;
+  dialect.format = kFormats.at(choose("format", name, kFormats));
+  dialect.delimiter = dialect.format == "csv" ? "," : "\t";
+  if (dialect.format == "csv" || dialect.format == "tsv") {
+    dialect.quote = '"';
+    dialect.header = true;
+  } else {
+    dialect.escape = '\\';
+    dialect.null = "\\N";
+    dialect.postgres = dialect.format == "postgres";
+  }
+  return dialect;
+}
+
+void require(bool condition, std::string_view problem) {
+  if (!condition) {
+    throw Error(Cause::usage, fmt::format("this dialect could not be read back: {}", problem),
+                "Change one of the dialect options.");
+  }
+}
+
+std::optional<char> single_character(std::string_view what, const std::string& text) {
+  if (text.empty()) return std::nullopt;
+  require(text.size() == 1 && static_cast<uint8_t>(text[0]) < 0x80 && text != "\r" && text != "\n",
+          fmt::format("the {} must be one ASCII character, or none", what));
+  return text[0];
+}
+
+// Whether `text` holds `separator`, or ends so that a separator after it would be found too early.
+bool runs_into(const std::string& text, const std::string& separator) {
+  return (text + separator).find(separator) < text.size();
+}
+
+void check(const Dialect& dialect) {
+  require(!dialect.delimiter.empty() && !dialect.row_terminator.empty(),
+          "a delimiter or row terminator is empty");
+  require(!dialect.delimiter.contains(dialect.row_terminator) &&
+              !dialect.row_terminator.starts_with(dialect.delimiter),
+          "the delimiter and the row terminator overlap");
+  for (const std::string& text : {dialect.delimiter, dialect.row_terminator, dialect.null}) {
+    require(simdutf::validate_utf8(text.data(), text.size()),
+            "a separator or the NULL marker is not UTF-8, as the file is");
+  }
+  for (const std::string& separator : {dialect.delimiter, dialect.row_terminator}) {
+    require(!dialect.quote || !separator.contains(*dialect.quote), "a separator holds the quote");
+    require(!dialect.escape || !separator.contains(*dialect.escape), "a separator holds the escape");
+    require(!runs_into(dialect.null, separator), "the NULL marker holds a separator");
+    // Escaping that separator in a value would spell the marker, or one of PostgreSQL's letters.
+    require(!dialect.escape || !dialect.null.starts_with(std::string{*dialect.escape, separator[0]}),
+            "the NULL marker reads as an escaped separator");
+    require(!dialect.postgres ||
+                !std::string_view(".0123456789abcdefghijklmnopqrstuvwxyz").contains(separator[0]),
+            "PostgreSQL reads no separator that is a lower-case letter, a digit or a point");
+  }
+  require(!dialect.quote || !dialect.null.contains(*dialect.quote), "the NULL marker holds the quote");
+  if (dialect.escape && !dialect.quote) {
+    require(!dialect.null.ends_with(*dialect.escape), "the NULL marker ends in the escape");
+    require(!dialect.null.contains(std::string(2, *dialect.escape)),
+            "the NULL marker reads as an escaped value");
+  }
+  require(!dialect.postgres || (dialect.escape == '\\' && !dialect.quote),
+          "the postgres format has a backslash as its escape, and no quote");
+}
+
+}  // namespace
+
+Dialect Dialect::of(std::string_view format, const DialectOptions& options) {
+  Dialect dialect = named_dialect(format);
+  dialect.delimiter = options.delimiter.value_or(dialect.delimiter);
+  dialect.row_terminator = options.row_terminator.value_or(dialect.row_terminator);
+  dialect.null = options.null.value_or(dialect.null);
+  dialect.header = options.header.value_or(dialect.header);
+  if (options.quote) dialect.quote = single_character("quote", *options.quote);
+  if (options.escape) dialect.escape = single_character("escape", *options.escape);
+  if (dialect.escape == dialect.quote) dialect.escape.reset();  // a doubled quote is the rule anyway
+  check(dialect);
+  return dialect;
+}
+
+std::string_view Dialect::extension() const {
+  if (format == "csv") return ".csv";
+  return format == "tsv" ? ".tsv" : ".txt";
+}
+
+std::optional<std::string_view> format_for_extension(std::string_view extension) {
+  if (extension == ".csv") return "csv";
+  if (extension == ".tsv" || extension == ".tab") return "tsv";
+  return std::nullopt;
+}
+
+std::string parse_dialect_bytes(std::string_view text) {
+  if (text.size() > 2 && to_lower(text).starts_with("0x")) {
+    if (auto bytes = parse_hex(text.substr(2))) return *std::move(bytes);
+    throw Error(Cause::usage, fmt::format("'{}' is not whole bytes in hex", text),
+                "Write two digits for each: 0x0a.");
+  }
+  constexpr std::string_view kLetters = "tnr0\\";
+  constexpr std::string_view kMeanings("\t\n\r\0\\", 5);
+  std::string bytes;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const size_t letter =
+        text[i] == '\\' && i + 1 < text.size() ? kLetters.find(text[i + 1]) : std::string_view::npos;
+    bytes += letter == std::string_view::npos ? text[i] : kMeanings[letter];
+    if (letter != std::string_view::npos) ++i;
+  }
+  return bytes;
+}
+
+}  // namespace tablehaul

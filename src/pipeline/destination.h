@@ -1,0 +1,64 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <stop_token>
+#include <string>
+
+#include "pipeline/source.h"
+
+namespace tablehaul {
+
+enum class Mode : uint8_t { create, append, replace, upsert };
+
+// What a run has done so far. Any thread may read or add to it.
+struct Tally {
+  std::atomic<uint64_t> rows{0};
+  std::atomic<uint64_t> bytes{0};  // as stored
+  std::atomic<uint64_t> parts{0};
+  std::atomic<uint64_t> estimated_rows{0};  // 0 if unknown
+  Losses losses;
+};
+
+// One lane's share of a Writer. For each chunk: `add` its batches, `seal`, and `write`.
+class Encoder {
+ public:
+  virtual ~Encoder() = default;
+
+  // Parallel.
+  virtual void add(const Batch& batch) = 0;
+  virtual void seal() = 0;
+
+  // Serial, in the order of the rows.
+  virtual void write() = 0;
+};
+
+// One unit being written. Destroying it before `finish` abandons what is unfinished.
+class Writer {
+ public:
+  virtual ~Writer() = default;
+
+  virtual std::unique_ptr<Encoder> make_encoder() = 0;
+  virtual void finish() = 0;
+};
+
+// Nothing counts as written before `commit`. Destroying a destination without it removes what the run wrote.
+class Destination {
+ public:
+  virtual ~Destination() = default;
+
+  virtual std::string describe() const = 0;
+
+  // Refuses a destination that the mode does not allow. Changes nothing.
+  virtual void check(const std::stop_token& stop) = 0;
+
+  // After `check`. Fails now, before any row is read, if the destination cannot be written.
+  virtual void begin(const std::stop_token& stop) = 0;
+
+  virtual std::unique_ptr<Writer> open(const Unit& unit, const Schema& schema, Tally& tally,
+                                       const std::stop_token& stop) = 0;
+
+  virtual void commit(const Plan& plan) = 0;
+};
+
+}  // namespace tablehaul

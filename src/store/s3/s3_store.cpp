@@ -1,0 +1,134 @@
+#include "store/s3/s3_store.h"
+
+#include <aws/s3/model/DeleteObjectRequest.h>
+#include <aws/s3/model/GetObjectRequest.h>
+#include <aws/s3/model/ListObjectsV2Request.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <future>
+
+#include "base/system.h"
+#include "base/url.h"
+#include "net/socket.h"
+#include "store/s3/s3_upload.h"
+
+namespace tablehaul {
+namespace {
+
+namespace model = Aws::S3::Model;
+using Sdk = Aws::S3::S3Client;
+
+class S3Store final : public Store {
+ public:
+  S3Store(const std::string& bucket, const S3Options& options, size_t upload_memory)
+      : client_(bucket, options), pool_(upload_memory) {}
+
+  std::string url_of(std::string_view key) const override { return client_.url_of(key); }
+
+  std::vector<ObjectInfo> list(const std::string& folder, const std::stop_token& stop) override {
+    std::vector<ObjectInfo> objects;
+    model::ListObjectsV2Request request;
+    request.SetPrefix(folder);
+    while (true) {
+      const auto page = client_.send(&Sdk::ListObjectsV2, request, "list " + url_of(folder), stop);
+      for (const model::Object& object : page.GetContents()) {
+        if (object.GetKey().ends_with('/')) continue;  // a console's marker for a folder
+        objects.push_back({.key = object.GetKey(),
+                           .size = static_cast<uint64_t>(object.GetSize()),
+                           .version = object.GetETag()});
+      }
+      if (page.GetNextContinuationToken().empty()) break;
+      request.SetContinuationToken(page.GetNextContinuationToken());
+    }
+    std::ranges::sort(objects, {}, &ObjectInfo::key);
+    return objects;
+  }
+
+  std::optional<ObjectInfo> stat(const std::string& key, const std::stop_token& stop) override {
+    // A listing, unlike HEAD, says why it failed, and tells a missing bucket from a missing key.
+    model::ListObjectsV2Request request;
+    request.WithPrefix(key).SetMaxKeys(1);
+    const auto page = client_.send(&Sdk::ListObjectsV2, request, "look for " + url_of(key), stop);
+    if (page.GetContents().empty() || page.GetContents().front().GetKey() != key) return std::nullopt;
+    const model::Object& object = page.GetContents().front();
+    return ObjectInfo{
+        .key = key, .size = static_cast<uint64_t>(object.GetSize()), .version = object.GetETag()};
+  }
+
+  void read(const ObjectInfo& object, uint64_t offset, std::span<char> into,
+            const std::stop_token& stop) override {
+    model::GetObjectRequest request;
+    request.WithKey(object.key)
+        .WithIfMatch(object.version)
+        .SetRange(fmt::format("bytes={}-{}", offset, offset + into.size() - 1));
+    const auto result = client_.send(&Sdk::GetObject, request, "read " + url_of(object.key), stop);
+    const auto size = static_cast<std::streamsize>(into.size());
+    if (result.GetContentLength() != size || !result.GetBody().read(into.data(), size)) {
+      throw Error(Cause::protocol,
+                  fmt::format("cannot read {}: the range came back at another size", url_of(object.key)));
+    }
+  }
+
+  std::unique_ptr<Upload> upload(const std::string& key, Precondition precondition,
+                                 const std::stop_token& stop) override {
+    return start_s3_upload(client_, pool_, key, std::move(precondition), stop);
+  }
+
+  // One request for each key: stores that imitate S3 disagree about the checksum of a batched delete.
+  void remove(std::span<const std::string> keys) override {
+    std::atomic<size_t> next{0};
+    const auto remove_some = [&] {
+      for (size_t index = next++; index < keys.size(); index = next++) {
+        model::DeleteObjectRequest request;
+        request.SetKey(keys[index]);
+        client_.send(&Sdk::DeleteObject, request, "remove " + url_of(keys[index]), {});
+      }
+    };
+    std::vector<std::future<void>> workers(std::min<size_t>(keys.size(), 16));
+    for (auto& worker : workers) worker = std::async(std::launch::async, remove_some);
+    for (auto& worker : workers) worker.get();
+  }
+
+ private:
+  S3Client client_;
+  PartPool pool_;
+};
+
+}  // namespace
+
+std::shared_ptr<Store> make_s3_store(const std::string& bucket, const S3Options& options,
+                                     size_t upload_memory) {
+  return std::make_shared<S3Store>(bucket, options, upload_memory);
+}
+
+void probe_s3(const std::string& bucket, const std::string& folder, const S3Options& options,
+              const StepReport& report, const std::stop_token& stop) {
+  S3Client client(bucket, options);
+  const std::string endpoint = client.endpoint();
+  const bool is_encrypted = scheme_of(endpoint) == "https";
+  const HostAndPort address = split_host_and_port(parse_database_url(endpoint).address);
+  if (!environment("https_proxy") && !environment("HTTPS_PROXY")) {
+    const Socket socket(address.host, address.port.value_or(is_encrypted ? 443 : 80),
+                        deadline_after(std::chrono::seconds(15)), stop, report);
+  }
+  // Any answer from S3 proves TLS, and any but a refusal of the key proves the login.
+  std::optional<Error> failure;
+  try {
+    model::ListObjectsV2Request request;
+    request.WithPrefix(folder).SetMaxKeys(1);
+    client.send(&Sdk::ListObjectsV2, request, "list " + client.url_of(folder), stop);
+  } catch (const Error& error) {
+    failure = error;
+  }
+  const auto got_past = [&](Cause step) {
+    return !failure || (failure->cause() > step && failure->cause() != Cause::interrupted);
+  };
+  if (got_past(Cause::login)) {
+    report(Cause::tls, is_encrypted ? "certificate verified" : "not used: the endpoint is http");
+    report(Cause::login, "the AWS credentials are accepted");
+  }
+  if (failure) throw Error(*failure);
+}
+
+}  // namespace tablehaul

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "net/steps.h"
+#include "store/store.h"
+
+namespace tablehaul {
+
+// Empty settings come from the usual AWS variables and profile.
+struct S3Options {
+  std::string endpoint;
+  std::string region;
+  std::string encryption;  // AES256, aws:kms or aws:kms:dsse
+  std::string kms_key_id;
+};
+
+// One bucket. `upload_memory` bounds the parts that all its uploads hold together.
+std::shared_ptr<Store> make_s3_store(const std::string& bucket, const S3Options& options,
+                                     size_t upload_memory);
+
+// Goes through DNS, TCP, TLS and login for a bucket, and throws at the first step that fails.
+void probe_s3(const std::string& bucket, const std::string& folder, const S3Options& options,
+              const StepReport& report, const std::stop_token& stop);
+
+}  // namespace tablehaul

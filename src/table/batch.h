@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "base/buffer.h"
+#include "table/schema.h"
+
+namespace tablehaul {
+
+// The values of one column for a run of rows, in Arrow's layout: a validity bitmap, then either fixed-width
+// values or 64-bit offsets into bytes. A NULL is zero or empty. Its buffers are reused from batch to batch.
+//
+// `type` says how these values are stored. It is the schema's type, or else `string`: a source may hand over
+// any column as its text (see value_text.h), which is how values such as PostgreSQL's `infinity`, or text in
+// a SQLite INTEGER column, travel unchanged.
+struct Column {
+  Type type;
+  size_t rows = 0;
+  size_t null_count = 0;
+  Buffer validity;
+  Buffer offsets;
+  Buffer data;
+
+  // Starts over with `count` rows, none of them NULL.
+  void reset(const Type& new_type, size_t count) {
+    type = new_type;
+    rows = count;
+    null_count = 0;
+    std::memset(validity.reset(count / 8 + 1), 0xFF, count / 8 + 1);
+    data.clear();
+  }
+
+  // Makes room for the offsets of variable-width values. The caller fills [1] to [rows].
+  size_t* begin_offsets() {
+    auto* first = offsets.reset<size_t>(rows + 1);
+    first[0] = 0;
+    return first;
+  }
+
+  void set_null(size_t row) {
+    validity.as<uint8_t>()[row / 8] &= static_cast<uint8_t>(~(1U << (row % 8)));
+    ++null_count;
+  }
+  bool is_null(size_t row) const { return (validity.as<uint8_t>()[row / 8] & (1U << (row % 8))) == 0; }
+
+  std::string_view bytes_at(size_t row) const {
+    const size_t* at = offsets.as<size_t>() + row;
+    return {data.data() + at[0], at[1] - at[0]};
+  }
+};
+
+struct Batch {
+  uint64_t first_row = 0;  // counted from 0 within the unit
+  size_t rows = 0;
+  std::vector<Column> columns;
+};
+
+}  // namespace tablehaul

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "table/batch.h"
+
+namespace tablehaul {
+
+// The values of `column` as a string column: `column` itself if it is one, and otherwise `scratch`.
+const Column& as_text(const Column& column, Column& scratch);
+
+}  // namespace tablehaul

@@ -1,0 +1,22 @@
+#include "table/losses.h"
+
+#include <fmt/format.h>
+
+#include "base/error.h"
+
+namespace tablehaul {
+
+void Place::refuse(size_t row, std::string_view problem, std::string remedy) const {
+  const std::string line = first_row == kHeader ? "header" : fmt::format("row {}", first_row + row + 1);
+  throw Error(Cause::value, fmt::format("{}, column \"{}\": {}", line, column, problem), std::move(remedy));
+}
+
+void Place::lose(Loss loss, size_t row, std::string_view problem, std::string_view remedy,
+                 std::string_view effect) const {
+  if (losses->accept(loss)) return;
+  refuse(row, problem,
+         fmt::format("{}, or pass --allow-loss {} to {}.", remedy, kLossNames.at(static_cast<size_t>(loss)),
+                     effect));
+}
+
+}  // namespace tablehaul

@@ -1,0 +1,51 @@
+#include "table/schema.h"
+
+#include <fmt/format.h>
+
+#include <array>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "table/values.h"
+
+namespace tablehaul {
+namespace {
+
+constexpr std::array<std::string_view, 17> kKindNames{
+    "boolean",          "uint8",   "int16",  "int32",  "int64",  "float32",
+    "float64",          "decimal", "number", "date",   "time",   "timestamp",
+    "timestamp_offset", "uuid",    "binary", "string", "variant"};
+
+bool has_seconds(Kind kind) {
+  return kind == Kind::time || kind == Kind::timestamp || kind == Kind::timestamp_offset;
+}
+
+}  // namespace
+
+std::string name_of(const Type& type) {
+  const std::string_view name = kKindNames.at(static_cast<size_t>(type.kind));
+  if (type.kind == Kind::decimal) return fmt::format("{}({},{})", name, type.precision, type.scale);
+  if (has_seconds(type.kind)) return fmt::format("{}({})", name, type.scale);
+  return type.length == 0 ? std::string(name) : fmt::format("{}({})", name, type.length);
+}
+
+Type type_named(std::string_view name) {
+  const auto number_after = [&](char mark, uint64_t most) {
+    const size_t start = name.find(mark) + 1;
+    return std::min(most,
+                    parse_unsigned(name.substr(start, name.find_first_of(",)", start) - start)).value_or(0));
+  };
+  Type type{.kind = static_cast<Kind>(choose("type", name.substr(0, name.find('(')), kKindNames))};
+  if (type.kind == Kind::decimal) {
+    type.precision = static_cast<uint8_t>(number_after('(', kMaxDecimalDigits));
+    type.scale = static_cast<uint8_t>(number_after(',', type.precision));
+  } else if (has_seconds(type.kind)) {
+    type.scale = static_cast<uint8_t>(number_after('(', kTickDigits));
+  } else {
+    type.length = static_cast<uint32_t>(number_after('(', UINT32_MAX));
+  }
+  if (name_of(type) != name) throw Error(Cause::usage, fmt::format("'{}' is not a known type", name));
+  return type;
+}
+
+}  // namespace tablehaul

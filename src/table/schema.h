@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tablehaul {
+
+// The logical types, each with how a Column stores it.
+enum class Kind : uint8_t {
+  boolean,           // int64_t, 0 or 1
+  uint8,             // int64_t
+  int16,             // int64_t
+  int32,             // int64_t
+  int64,             // int64_t
+  float32,           // float
+  float64,           // double
+  decimal,           // Int128, scaled by 10^scale
+  number,            // text: an exact number with no fixed scale, or of more than 38 digits
+  date,              // int32_t, days since 1970-01-01
+  time,              // int64_t, ticks since midnight
+  timestamp,         // int64_t, ticks since 1970-01-01
+  timestamp_offset,  // OffsetTimestamp
+  uuid,              // Uuid
+  binary,            // offsets and bytes
+  string,            // offsets and valid UTF-8
+  variant,           // text: each value has a type of its own
+};
+
+struct Type {
+  Kind kind = Kind::string;
+  uint8_t precision = 0;  // of a decimal
+  uint8_t scale = 0;      // digits after the point, of a decimal or of seconds
+  uint32_t length = 0;    // most characters or bytes of a string or binary; 0 for no limit
+
+  bool operator==(const Type&) const = default;
+};
+
+// The name in manifests: "int32", "decimal(10,2)", "timestamp(3)", "string(50)".
+std::string name_of(const Type& type);
+Type type_named(std::string_view name);
+
+struct Field {
+  std::string name;
+  Type type;
+  bool nullable = true;
+  std::string source_type;  // as the source calls it, such as "nvarchar(50)"
+};
+
+using Schema = std::vector<Field>;
+
+}  // namespace tablehaul

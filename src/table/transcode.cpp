@@ -1,0 +1,105 @@
+#include "table/transcode.h"
+
+#include <simdutf.h>
+
+#include "bytes/simd.h"
+
+namespace tablehaul {
+namespace {
+
+void lose_characters(const Place& place, size_t row, std::string_view problem) {
+  place.lose(Loss::characters, row, problem, "Read the column as binary in a --query",
+             "write U+FFFD for what cannot be read");
+}
+
+// A column is valid if its bytes are, and no value starts in the middle of a character.
+template <class Unit, class Continues>
+bool any_value_starts_inside_character(const Column& column, Continues continues) {
+  const size_t* offsets = column.offsets.as<size_t>();
+  const size_t size = column.data.size();
+  bool found = false;
+  for (size_t row = 0; row < column.rows; ++row) {
+    found |= continues(load<Unit>(column.data.data() + offsets[row])) & (offsets[row] < size);
+  }
+  return found;
+}
+
+void repair_utf16(Column& column, const Place& place, std::string_view problem) {
+  const size_t* offsets = column.offsets.as<size_t>();
+  for (size_t row = 0; row < column.rows; ++row) {
+    char16_t* units = column.data.as<char16_t>() + offsets[row] / 2;
+    const size_t count = (offsets[row + 1] - offsets[row]) / 2;
+    if (simdutf::validate_utf16le(units, count)) continue;
+    lose_characters(place, row, problem);
+    simdutf::to_well_formed_utf16le(units, count, units);
+  }
+}
+
+void utf16_to_utf8(Column& column, Buffer& scratch, const Place& place, std::string_view problem) {
+  const size_t count = column.data.size() / 2;
+  if (count == 0) return;
+  const char16_t* units = column.data.as<char16_t>();
+  char* out = scratch.reset(3 * count);
+  size_t size = simdutf::convert_utf16le_to_utf8(units, count, out);
+  if (size != count) {
+    const auto is_second_half = [](char16_t unit) { return (unit & 0xFC00) == 0xDC00; };
+    if (size == 0 || any_value_starts_inside_character<char16_t>(column, is_second_half)) {
+      repair_utf16(column, place, problem);
+      size = simdutf::convert_utf16le_to_utf8(units, count, out);
+    }
+  }
+  simd::utf16_offsets_to_utf8(units, column.offsets.as<size_t>(), column.rows + 1);
+  scratch.truncate(size);
+  column.data.swap(scratch);
+}
+
+// Replaces the column's bytes with what `append` makes of each value.
+template <class Append>
+void rewrite_values(Column& column, Buffer& scratch, Append append) {
+  size_t* offsets = column.offsets.as<size_t>();
+  scratch.clear();
+  for (size_t row = 0, start = 0; row < column.rows; ++row) {
+    append(row, column.data.view().substr(start, offsets[row + 1] - start));
+    start = std::exchange(offsets[row + 1], scratch.size());
+  }
+  column.data.swap(scratch);
+}
+
+}  // namespace
+
+void transcode_utf8(Column& column, Buffer& scratch, const Place& place) {
+  if (simdutf::validate_ascii(column.data.data(), column.data.size())) return;
+  const auto is_continuation = [](uint8_t byte) { return (byte & 0xC0) == 0x80; };
+  if (simdutf::validate_utf8(column.data.data(), column.data.size()) &&
+      !any_value_starts_inside_character<uint8_t>(column, is_continuation)) {
+    return;
+  }
+  rewrite_values(column, scratch, [&](size_t row, std::string_view value) {
+    for (bool counted = false;; counted = true) {
+      const simdutf::result valid = simdutf::validate_utf8_with_errors(value.data(), value.size());
+      if (valid.error == simdutf::SUCCESS) break;
+      if (!counted) lose_characters(place, row, "the text is not valid UTF-8");
+      scratch.append(value.substr(0, valid.count));
+      scratch.append("\uFFFD");
+      value.remove_prefix(valid.count + 1);
+    }
+    scratch.append(value);
+  });
+}
+
+void transcode_utf16(Column& column, Buffer& scratch, const Place& place) {
+  utf16_to_utf8(column, scratch, place,
+                "the text holds half of a UTF-16 surrogate pair, which UTF-8 cannot spell");
+}
+
+void transcode_code_page(Column& column, const CodePage& page, Buffer& scratch, const Place& place) {
+  if (simdutf::validate_ascii(column.data.data(), column.data.size())) return;
+  rewrite_values(column, scratch, [&](size_t /*row*/, std::string_view value) {
+    auto* units = reinterpret_cast<char16_t*>(scratch.room(2 * value.size()));
+    scratch.set_end(reinterpret_cast<char*>(page.to_utf16(value, units)));
+  });
+  utf16_to_utf8(column, scratch, place,
+                "the text holds bytes that are no character in the column's code page");
+}
+
+}  // namespace tablehaul

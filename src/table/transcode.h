@@ -1,0 +1,19 @@
+#pragma once
+
+// Makes valid UTF-8 of a string column that holds a source's own bytes. Whole columns are converted in
+// one call. Bytes that spell no character stop the run, or become U+FFFD under --allow-loss characters.
+
+#include "bytes/code_page.h"
+#include "table/batch.h"
+#include "table/losses.h"
+
+namespace tablehaul {
+
+void transcode_utf8(Column& column, Buffer& scratch, const Place& place);
+
+// Every value must have an even size.
+void transcode_utf16(Column& column, Buffer& scratch, const Place& place);
+
+void transcode_code_page(Column& column, const CodePage& page, Buffer& scratch, const Place& place);
+
+}  // namespace tablehaul

@@ -1,0 +1,67 @@
+#include "table/value_text.h"
+
+#include <fmt/compile.h>
+
+#include <array>
+#include <cmath>
+#include <string_view>
+
+namespace tablehaul {
+namespace {
+
+template <class Float>
+char* write_any_float(char* out, Float number) {
+  if (std::isfinite(number)) [[likely]] {
+    return fmt::format_to(out, FMT_COMPILE("{}"), number);
+  }
+  const std::string_view infinity = number < 0 ? "-Infinity" : "Infinity";
+  return std::ranges::copy(std::isnan(number) ? "NaN" : infinity, out).out;
+}
+
+constexpr auto kHexPairs = [] {
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  std::array<std::array<char, 2>, 256> pairs{};
+  for (size_t byte = 0; byte < pairs.size(); ++byte) pairs[byte] = {kDigits[byte >> 4], kDigits[byte & 15]};
+  return pairs;
+}();
+
+}  // namespace
+
+char* write_long_decimal(char* out, UInt128 magnitude, int scale) {
+  constexpr int kWidth = 40;
+  constexpr uint64_t kSixteenDigits = digits::kEightDigits * digits::kEightDigits;
+  std::array<char, 2 * kWidth> padded{};
+  const auto write_sixteen = [&](size_t at, uint64_t number) {
+    digits::write_eight(digits::write_eight(&padded[at], number / digits::kEightDigits),
+                        number % digits::kEightDigits);
+  };
+  const UInt128 high = magnitude / kSixteenDigits;
+  const auto top = static_cast<uint64_t>(high / kSixteenDigits);
+  digits::write_eight(padded.data(), top);
+  write_sixteen(8, static_cast<uint64_t>(high - UInt128{top} * kSixteenDigits));
+  write_sixteen(24, static_cast<uint64_t>(magnitude - high * kSixteenDigits));
+
+  const char* point = padded.data() + kWidth - scale;
+  const char* first = padded.data();
+  while (first + 8 < point && load<uint64_t>(first) == digits::kZeros) first += 8;
+  while (first + 1 < point && *first == '0') ++first;
+  std::memcpy(out, first, kWidth);
+  out += point - first;
+  if (scale == 0) return out;
+  *out = '.';
+  std::memcpy(out + 1, point, kWidth);
+  return out + 1 + scale;
+}
+
+char* write_float(char* out, float number) { return write_any_float(out, number); }
+char* write_float(char* out, double number) { return write_any_float(out, number); }
+
+char* write_uuid(char* out, const Uuid& uuid) {
+  static constexpr std::array<uint8_t, 16> kPositions{0,  2,  4,  6,  9,  11, 14, 16,
+                                                      19, 21, 24, 26, 28, 30, 32, 34};
+  std::memset(out, '-', 32);
+  for (size_t i = 0; i < uuid.size(); ++i) store(out + kPositions[i], kHexPairs[uuid[i]]);
+  return out + 36;
+}
+
+}  // namespace tablehaul
