@@ -11,18 +11,18 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 # Plain x86-64: wider instructions are chosen at run time, by Highway, simdutf and ISA-L.
 add_compile_options(-march=x86-64 -mtune=generic -fstack-protector-strong)
-add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror)
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-missing-field-initializers -Werror)
 add_link_options(LINKER:--as-needed)
 if(TABLEHAUL_SANITIZE)
   add_compile_options(-O0 -g1 -D_GLIBCXX_ASSERTIONS -fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
 else()
-  add_compile_options(-O2 -g1 -DNDEBUG)
+  add_compile_options(-O2 -fvect-cost-model=dynamic -g1 -DNDEBUG)
 endif()
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libraries REQUIRED IMPORTED_TARGET
-  fmt krb5-gssapi libhwy libisal libpq libzstd openssl simdutf sqlite3 zlib-ng)
+  fmt krb5-gssapi libcurl libhwy libisal libpq libzstd openssl simdutf sqlite3 zlib-ng)
 find_library(iconv_library iconv REQUIRED)
 find_package(AWSSDK REQUIRED COMPONENTS s3)
 find_package(azure-identity-cpp CONFIG REQUIRED)
@@ -38,6 +38,8 @@ target_link_libraries(tablehaul_core PUBLIC
   PkgConfig::libraries ${iconv_library} ${AWSSDK_LINK_LIBRARIES} Azure::azure-identity
   nlohmann_json::nlohmann_json Threads::Threads)
 
+# A few predicted branches for each value are twice as fast as an indirect jump.
+set_source_files_properties(src/db/mssql/tds/row_scanner.cpp PROPERTIES COMPILE_OPTIONS -fno-jump-tables)
 # GCC misreads the bounds of a buffer inside fmt.
 set_source_files_properties(src/table/value_text.cpp PROPERTIES COMPILE_OPTIONS -Wno-array-bounds)
 

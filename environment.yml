@@ -16,6 +16,7 @@ dependencies:
   - cli11=2.7.2
   - isa-l=2.32.1
   - krb5=1.22.2
+  - libcurl=8.23.0
   - libhwy=1.4.0
   - libiconv=1.18
   - libpq=18.6

@@ -32,6 +32,7 @@ class Buffer {
   char* data() { return data_; }
   const char* data() const { return data_; }
   size_t size() const { return size_; }
+  size_t capacity() const { return capacity_; }
   bool empty() const { return size_ == 0; }
   std::string_view view() const { return {data_, size_}; }
 
@@ -67,7 +68,7 @@ class Buffer {
     std::memcpy(room(bytes.size()), bytes.data(), bytes.size());
     size_ += bytes.size();
   }
-  void truncate(size_t size) { size_ = size; }
+  void set_size(size_t size) { size_ = size; }
   void clear() { size_ = 0; }
   void swap(Buffer& other) noexcept;
 

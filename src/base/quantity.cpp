@@ -32,6 +32,7 @@ std::optional<Quantity> parse_quantity(std::string_view text) {
     }
   }
   Quantity quantity;
+  if (digits.empty()) return std::nullopt;
   const char* end = digits.data() + digits.size();
   if (std::from_chars(digits.data(), end, quantity.number).ptr != end) return std::nullopt;
   quantity.unit = to_lower(trim(text.substr(number_end)));
@@ -49,7 +50,10 @@ bool in_range(double value) { return value >= 1 && value < 1e18; }
 uint64_t parse_count(std::string_view text) {
   if (const auto quantity = parse_quantity(text); quantity && quantity->unit.empty()) {
     const double value = quantity->number * std::pow(1000.0, quantity->power);
-    if (in_range(value) && std::abs(value - std::round(value)) < 1e-3) {
+    // "1.000" is a thousand in much of the world.
+    const bool is_whole =
+        quantity->power == 0 ? !text.contains('.') : std::abs(value - std::round(value)) < 1e-3;
+    if (in_range(value) && is_whole) {
       return static_cast<uint64_t>(std::llround(value));
     }
   }

@@ -49,6 +49,16 @@ CodePage::CodePage(int number) {
     }
   }
   iconv_close(converter);
+  if (number == 932 && !pairs_.empty()) {
+    // GNU libiconv gives these six their JIS meaning. SQL Server goes by Windows, which has full-width forms.
+    constexpr std::array<std::pair<size_t, char16_t>, 6> kWindows{{{0x8160, u'～'},
+                                                                   {0x8161, u'∥'},
+                                                                   {0x817C, u'－'},
+                                                                   {0x8191, u'￠'},
+                                                                   {0x8192, u'￡'},
+                                                                   {0x81CA, u'￢'}}};
+    for (const auto& [bytes, character] : kWindows) pairs_[bytes] = character;
+  }
 }
 
 char16_t* CodePage::to_utf16(std::string_view bytes, char16_t* out) const {

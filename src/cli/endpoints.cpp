@@ -145,8 +145,8 @@ Location locate(const std::string& endpoint, const Options& options) {
   }
   // A mistyped connection string must not become the name of a file.
   if (endpoint.empty() || scheme_of(endpoint) || is_database(endpoint) ||
-      mask_secrets(endpoint) != endpoint || endpoint.starts_with("s3:") || endpoint.starts_with("odbc:") ||
-      endpoint.starts_with('@')) {
+      (endpoint.contains(';') && mask_secrets(endpoint) != endpoint) || endpoint.starts_with("s3:") ||
+      endpoint.starts_with("odbc:") || endpoint.starts_with('@')) {
     throw Error(Cause::usage, "the destination is not one that tablehaul can write",
                 "Give a path, s3://bucket/key or - for standard output. End it in / for a dataset.");
   }

@@ -20,7 +20,7 @@ class RowReader::RowChunk final : public Chunk {
     first_row_ = std::exchange(reader_.rows_fetched_, reader_.rows_fetched_ + raw_.rows);
     next_row_ = 0;
     // Small enough for a core's cache, but with enough rows to repay the set-up of each column.
-    constexpr size_t kBatchBytes = 128 * kKiB;
+    constexpr size_t kBatchBytes = 64 * kKiB;
     constexpr size_t kFewestRows = 64;
     batch_rows_ = std::max(kFewestRows, kBatchBytes * raw_.rows / raw_.footprint());
     return raw_.footprint();

@@ -8,7 +8,8 @@ namespace {
 
 // `longest` is the most text that one value gives.
 template <class T, class Write>
-void write_each(const Column& column, Column& text, size_t longest, Write write) {
+[[gnu::flatten, gnu::noinline]] void write_each(const Column& column, Column& text, size_t longest,
+                                                Write write) {
   const size_t rows = column.rows;
   const T* values = column.data.as<T>();
   size_t* offsets = text.begin_offsets();

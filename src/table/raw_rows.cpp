@@ -14,19 +14,24 @@ void gather_bytes(const RawColumn raw, const Type& type, Column& column) {
   column.reset(type, raw.rows);
   size_t* offsets = column.begin_offsets();
   size_t total = 0;
+  char* out = column.data.data();
+  size_t capacity = column.data.capacity();
   for (size_t row = 0; row < raw.rows; ++row) {
-    const uint32_t size = raw[row].size;
-    if (size == Cell::kNull) {
+    const Cell cell = raw[row];
+    if (cell.size == Cell::kNull) {
       column.set_null(row);
     } else {
-      total += size;
+      if (total + cell.size > capacity) [[unlikely]] {
+        column.data.set_size(total);
+        out = column.data.room(cell.size) - total;
+        capacity = column.data.capacity();
+      }
+      copy_padded(out + total, raw.bytes + cell.offset, cell.size);
+      total += cell.size;
     }
     offsets[row + 1] = total;
   }
-  char* out = column.data.reset(total);
-  for (size_t row = 0; row < raw.rows; ++row) {
-    copy_padded(out + offsets[row], raw.bytes + raw[row].offset, offsets[row + 1] - offsets[row]);
-  }
+  column.data.set_size(total);
 }
 
 }  // namespace tablehaul

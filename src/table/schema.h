@@ -28,6 +28,8 @@ enum class Kind : uint8_t {
   variant,           // text: each value has a type of its own
 };
 
+inline bool has_fixed_width(Kind kind) { return kind < Kind::binary && kind != Kind::number; }
+
 struct Type {
   Kind kind = Kind::string;
   uint8_t precision = 0;  // of a decimal

@@ -49,7 +49,7 @@ void utf16_to_utf8(Column& column, Buffer& scratch, const Place& place, std::str
     }
   }
   simd::utf16_offsets_to_utf8(units, column.offsets.as<size_t>(), column.rows + 1);
-  scratch.truncate(size);
+  scratch.set_size(size);
   column.data.swap(scratch);
 }
 

@@ -27,7 +27,28 @@ constexpr auto kHexPairs = [] {
 
 }  // namespace
 
-char* write_long_decimal(char* out, UInt128 magnitude, int scale) {
+constexpr std::array<uint32_t, 10'000> digits::kFour = [] {
+  std::array<uint32_t, 10'000> table{};
+  for (uint32_t n = 0; n < table.size(); ++n) {
+    table[n] = 0x30303030 | n / 1000 | (n / 100 % 10) << 8 | (n / 10 % 10) << 16 | (n % 10) << 24;
+  }
+  return table;
+}();
+
+constexpr std::array<uint64_t, 366> digits::kMonthAndDay = [] {
+  std::array<uint64_t, 366> table{};
+  for (size_t day = 0; day < table.size(); ++day) {
+    const size_t from_march = (5 * day + 2) / 153;
+    const uint64_t month = kFour[(from_march + 2) % 12 + 1] >> 16;
+    const uint64_t day_of_month = kFour[day - (153 * from_march + 2) / 5 + 1] >> 16;
+    table[day] = 0x2D00002D | month << 8 | day_of_month << 32 | uint64_t{from_march >= 10 ? 1U : 0U} << 56;
+  }
+  return table;
+}();
+
+char* write_long_decimal(char* out, Int128 scaled, int scale) {
+  const auto magnitude = magnitude_of<UInt128>(scaled);
+  out += scaled < 0 ? 1 : 0;
   constexpr int kWidth = 40;
   constexpr uint64_t kSixteenDigits = digits::kEightDigits * digits::kEightDigits;
   std::array<char, 2 * kWidth> padded{};

@@ -4,6 +4,7 @@
 // overwrite bytes past that end, but never more than kMaxValueText from `out`.
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdint>
 
@@ -19,29 +20,26 @@ namespace digits {
 inline constexpr uint64_t kZeros = 0x3030303030303030;
 inline constexpr uint64_t kEightDigits = 100'000'000;
 
-// Splits four 16-bit lanes, each below 100, into their two digits.
-inline uint64_t split_pairs(uint64_t pairs) {
-  const uint64_t tens = (pairs * 103 >> 10) & 0x000F000F000F000F;
-  return tens | (pairs - 10 * tens) << 8;
-}
+// Text is held in integers here, with its first character in the lowest byte.
+extern const std::array<uint32_t, 10'000> kFour;  // "0000" to "9999"
+// For a year that starts in March: "-03-01" to "-02-29", with the top byte 1 from January on.
+extern const std::array<uint64_t, 366> kMonthAndDay;
 
-// The eight digits of a number below 10^8, one in each byte, the first digit in the lowest.
+// The eight digits of a number below 10^8.
 inline uint64_t eight(uint64_t number) {
-  const uint64_t high = static_cast<uint32_t>(number) / 10'000;
-  const uint64_t halves = high | (number - high * 10'000) << 32;
-  const uint64_t hundreds = (halves * 10'486 >> 20) & 0x0000007F0000007F;
-  return split_pairs(hundreds | (halves - 100 * hundreds) << 16);
+  const uint32_t high = static_cast<uint32_t>(number) / 10'000;
+  return kFour[high] | uint64_t{kFour[static_cast<uint32_t>(number) - high * 10'000]} << 32;
 }
 
 // Writes such digits without leading zeros, but at least the last `least`, which is 1 to 8.
 inline char* write_trimmed(char* out, uint64_t eight_digits, int least) {
-  const int skipped = std::countr_zero(eight_digits | uint64_t{1} << (64 - 8 * least)) / 8;
-  store(out, (eight_digits | kZeros) >> (8 * skipped));
-  return out + 8 - skipped;
+  const int skipped_bits = std::countr_zero((eight_digits ^ kZeros) | uint64_t{1} << (64 - 8 * least)) & 56;
+  store(out, eight_digits >> skipped_bits);
+  return out + 8 - skipped_bits / 8;
 }
 
 inline char* write_eight(char* out, uint64_t number) {
-  store(out, eight(number) | kZeros);
+  store(out, eight(number));
   return out + 8;
 }
 
@@ -60,22 +58,26 @@ inline char* write_unsigned(char* out, uint64_t number) {
   return digits::write_eight(out, number % kEightDigits);
 }
 
-inline char* write_integer(char* out, int64_t number) {
-  *out = '-';
-  const auto bits = static_cast<uint64_t>(number);
-  return write_unsigned(out + (number < 0 ? 1 : 0), number < 0 ? 0 - bits : bits);
+template <class Unsigned = uint64_t>
+Unsigned magnitude_of(auto number) {
+  return number < 0 ? 0 - static_cast<Unsigned>(number) : static_cast<Unsigned>(number);
 }
 
-char* write_long_decimal(char* out, UInt128 magnitude, int scale);
+inline char* write_integer(char* out, int64_t number) {
+  *out = '-';
+  return write_unsigned(out + (number < 0 ? 1 : 0), magnitude_of(number));
+}
+
+// The rest of write_decimal, which has already put a minus at `out`.
+char* write_long_decimal(char* out, Int128 scaled, int scale);
 
 // At full scale, with a zero before the point: -0.2500.
 inline char* write_decimal(char* out, Int128 scaled, int scale) {
   *out = '-';
-  const auto sign = static_cast<UInt128>(scaled >> 127);
-  const UInt128 magnitude = (static_cast<UInt128>(scaled) ^ sign) - sign;
-  out += static_cast<size_t>(sign & 1);
-  if ((magnitude >> 64) != 0 || scale > 7) return write_long_decimal(out, magnitude, scale);
-  const auto number = static_cast<uint64_t>(magnitude);
+  const auto low = static_cast<int64_t>(scaled);
+  if (low != scaled || scale > 7) return write_long_decimal(out, scaled, scale);
+  const uint64_t number = magnitude_of(low);
+  out += low < 0 ? 1 : 0;
   if (scale == 0) return write_unsigned(out, number);
 
   uint64_t last_eight = 0;
@@ -87,7 +89,7 @@ inline char* write_decimal(char* out, Int128 scaled, int scale) {
     out = digits::write_trimmed(write_unsigned(out, number / digits::kEightDigits), last_eight, 8);
   }
   out[-scale] = '.';
-  store(out - scale + 1, (last_eight | digits::kZeros) >> (64 - 8 * scale));
+  store(out - scale + 1, last_eight >> (64 - 8 * scale));
   return out + 1;
 }
 
@@ -99,33 +101,19 @@ char* write_float(char* out, double number);
 // March.
 inline char* write_date(char* out, int32_t day) {
   const uint32_t quarter_days = 4 * static_cast<uint32_t>(day + 719'468) + 3;
-  uint32_t century = quarter_days / 146'097;
   const uint32_t in_century = quarter_days % 146'097 | 3;
-  uint32_t year = in_century / 1'461;
-  const uint32_t day_of_year = in_century % 1'461 / 4;
-  const uint32_t month_and_day = 2'141 * day_of_year + 197'913;
-  const uint32_t next_year = day_of_year >= 306 ? 1 : 0;
-  const uint64_t month = (month_and_day >> 16) - 12 * next_year;
-  const uint64_t day_of_month = (month_and_day & 0xFFFF) / 2'141 + 1;
-  year += next_year;
-  if (year == 100) [[unlikely]] {
-    year = 0;
-    ++century;
-  }
-  const uint64_t text =
-      digits::split_pairs(century | year << 16 | month << 32 | day_of_month << 48) | digits::kZeros;
-  store(out, (text & 0xFFFFFFFF) | (text >> 32 & 0xFFFF) << 40 | 0x2D00002D00000000);  // yyyy-mm-
-  store(out + 8, static_cast<uint16_t>(text >> 48));
+  const uint64_t month_and_day = digits::kMonthAndDay[in_century % 1'461 / 4];
+  store(out, digits::kFour[quarter_days / 146'097 * 100 + in_century / 1'461 + (month_and_day >> 56)]);
+  store(out + 4, month_and_day);
   return out + 10;
 }
 
 // 13:05:09.997, with `scale` digits after the point.
 inline char* write_time(char* out, int64_t ticks, int scale) {
   const auto seconds = static_cast<uint32_t>(static_cast<uint64_t>(ticks) / kTicksPerSecond);
-  const uint64_t text =
-      digits::split_pairs(seconds / 3600 | (seconds / 60 % 60) << 16 | uint64_t{seconds % 60} << 32) |
-      digits::kZeros;
-  store(out, (text & 0xFFFF) | (text >> 16 & 0xFFFF) << 24 | (text >> 32) << 48 | 0x00003A00003A0000);
+  const auto two = [](uint32_t number) -> uint64_t { return digits::kFour[number] >> 16; };
+  store(out,
+        two(seconds / 3600) | two(seconds / 60 % 60) << 24 | two(seconds % 60) << 48 | 0x00003A00003A0000);
   if (scale == 0) return out + 8;
   digits::write_eight(out + 8, static_cast<uint64_t>(ticks - seconds * kTicksPerSecond));
   out[8] = '.';  // over the first of eight digits, which is 0

@@ -187,6 +187,7 @@ std::string Settings::describe() const {
 
 bool is_endpoint(std::string_view text) {
   if (const auto scheme = scheme_of(text)) return is_among(*scheme, "mssql sqlserver jdbc:sqlserver");
+  if (text.contains('/') && !text.contains(';')) return false;  // a folder such as server=db1/
   return std::ranges::any_of(std::views::split(text, ';'), [](auto piece) {
     const std::string_view setting(piece);
     return setting.contains('=') &&

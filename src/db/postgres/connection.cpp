@@ -1,8 +1,10 @@
 #include "db/postgres/connection.h"
 
 #include <fmt/format.h>
+#include <sys/ioctl.h>
 
 #include <algorithm>
+#include <thread>
 #include <vector>
 
 #include "base/text.h"
@@ -132,8 +134,13 @@ void Connection::fail() const {
 }
 
 void Connection::receive() {
-  // Not for ever: under TLS, the last bytes may already be out of the socket and inside OpenSSL.
-  waiter_.wait(PQsocket(handle()), POLLIN, deadline_after(std::chrono::milliseconds(200)));
+  int waiting = 0;
+  if (::ioctl(PQsocket(handle()), FIONREAD, &waiting) != 0 || waiting == 0) {
+    // The server is the limit, and waking us for each 8 kB that it sends costs it a quarter of its time.
+    std::this_thread::sleep_for(std::chrono::microseconds(500));
+    // Not for ever: under TLS, the last bytes may already be out of the socket and inside OpenSSL.
+    waiter_.wait(PQsocket(handle()), POLLIN, deadline_after(std::chrono::milliseconds(200)));
+  }
   if (PQconsumeInput(handle()) == 0) fail();
 }
 

@@ -21,12 +21,15 @@ bool append_numeric(std::string_view bytes, Buffer& text) {
     case 0xF000: text.append("-Infinity"); return true;
     default: return false;
   }
+  for (int index = 0; index < count; ++index) {
+    if (word(4 + index) >= digits::kFour.size()) return false;
+  }
   const auto group = [&](int power) -> uint64_t {
     const int index = weight - power;
     return index >= 0 && index < count ? word(4 + index) : 0;
   };
   const auto write_group = [&](char* at, int power) {
-    store(at, static_cast<uint32_t>((digits::eight(group(power)) | digits::kZeros) >> 32));
+    store(at, digits::kFour[group(power)]);
     return at + 4;
   };
   const int top = std::max(weight, 0);

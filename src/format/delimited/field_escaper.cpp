@@ -64,6 +64,17 @@ FieldEscaper::FieldEscaper(const Dialect& dialect, size_t column_count)
   candidates.resize(candidates_.size(), '\n');
   std::ranges::copy(candidates, candidates_.begin());
   null_marker_.append(dialect.null);
+
+  constexpr std::string_view kInNumbers =
+      "0123456789abcdef+-.: InfinityNaN";  // and in dates, times and UUIDs
+  leaves_numbers_alone_ =
+      candidates.find_first_of(kInNumbers) == std::string::npos &&
+      (dialect.null.empty() || dialect.null.find_first_not_of(kInNumbers) != std::string::npos);
+}
+
+bool FieldEscaper::leaves_alone(const Column& typed) const {
+  return leaves_numbers_alone_ && has_fixed_width(typed.type.kind) &&
+         (typed.null_count == 0 || dialect_.null.empty());
 }
 
 bool FieldEscaper::is_special(std::string_view rest) const {

@@ -15,6 +15,9 @@ class FieldEscaper {
  public:
   FieldEscaper(const Dialect& dialect, size_t column_count);
 
+  // Whether the text of this column is sure to need nothing, without a look at it.
+  bool leaves_alone(const Column& typed) const;
+
   // Returns `text` itself if no value changes, and otherwise `scratch`. `prefix` goes before each value.
   const Column& escape(const Column& text, std::string_view prefix, const Place& place, Column& scratch);
 
@@ -34,6 +37,7 @@ class FieldEscaper {
   simd::ByteSet candidates_{};
   std::array<bool, 256> always_special_{};
   bool guard_end_of_copy_;
+  bool leaves_numbers_alone_ = false;
   Buffer null_marker_;
   Buffer marks_;
 };

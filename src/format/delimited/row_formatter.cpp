@@ -55,7 +55,9 @@ void RowFormatter::append(const Batch& batch, Buffer& out, std::vector<size_t>& 
                   "CAST it to one type in a --query.");
     }
     const Column& text = as_text(column, scratch_[index].text);
-    const Column& fields = escaper_.escape(text, is_bytea ? "\\\\x" : "", place, scratch_[index].fields);
+    const Column& fields = escaper_.leaves_alone(column) ? text
+                                                         : escaper_.escape(text, is_bytea ? "\\\\x" : "",
+                                                                           place, scratch_[index].fields);
     fields_[index] = {.bytes = fields.data.data(), .offsets = fields.offsets.as<size_t>()};
     size += fields.data.size();
   }

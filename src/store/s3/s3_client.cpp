@@ -1,6 +1,5 @@
 #include "store/s3/s3_client.h"
 
-#include <aws/core/Aws.h>
 #include <aws/core/auth/AWSCredentialsProviderChain.h>
 #include <aws/core/client/DefaultRetryStrategy.h>
 #include <aws/core/config/ConfigAndCredentialsCacheManager.h>
@@ -18,20 +17,6 @@ namespace tablehaul {
 namespace {
 
 using Aws::S3::S3Error;
-
-std::shared_ptr<void> start_sdk() {
-  struct Sdk {
-    Sdk() { Aws::InitAPI(options); }
-    ~Sdk() { Aws::ShutdownAPI(options); }
-    Aws::SDKOptions options;
-  };
-  static std::mutex mutex;
-  static std::weak_ptr<Sdk> running;
-  const std::scoped_lock lock(mutex);
-  std::shared_ptr<Sdk> sdk = running.lock();
-  if (!sdk) running = sdk = std::make_shared<Sdk>();
-  return sdk;
-}
 
 // The first of: what the user gave, the environment variables, and the profile's setting.
 std::string setting(const std::string& given, std::initializer_list<const char*> variables,
@@ -64,8 +49,12 @@ Cause network_cause(const S3Error& error) {
 }
 
 Error explain(const S3Error& error, const std::string& action) {
-  const std::string message = fmt::format("cannot {}: {}{}{}", action, error.GetExceptionName(),
-                                          error.GetExceptionName().empty() ? "" : ": ", error.GetMessage());
+  const std::string& name = error.GetExceptionName();
+  std::string reason = error.GetMessage();
+  const std::string preamble = fmt::format("Unable to parse ExceptionName: {} Message: ", name);  // the SDK's
+  if (reason.starts_with(preamble)) reason.erase(0, preamble.size());
+  const std::string message =
+      fmt::format("cannot {}: {}{}{}", action, name, name.empty() ? "" : ": ", reason);
   const int status = status_of(error);
   if (is_network_failure(error)) {
     if (network_cause(error) == Cause::tls) {
@@ -88,9 +77,10 @@ Error explain(const S3Error& error, const std::string& action) {
   }
   if (status == 412)
     return {Cause::conflict, fmt::format("cannot {}: something else changed it meanwhile", action)};
-  const bool is_passing =
-      error.ShouldRetry() || status == 408 || status == 429 || (status >= 500 && status != 501) ||
-      is_named(error, {"BadDigest", "XAmzContentChecksumMismatch", "ConditionalRequestConflict"});
+  const bool is_passing = error.ShouldRetry() || status == 408 || status == 429 ||
+                          (status >= 500 && status != 501) ||
+                          is_named(error, {"BadDigest", "XAmzContentChecksumMismatch",
+                                           "XAmzContentSHA256Mismatch", "ConditionalRequestConflict"});
   return {Cause::server,
           fmt::format("{} (HTTP {})", message, status),
           {},
@@ -100,7 +90,7 @@ Error explain(const S3Error& error, const std::string& action) {
 }  // namespace
 
 S3Client::S3Client(std::string bucket, S3Options options)
-    : sdk_(start_sdk()),
+    : sdk_(start_aws_sdk()),
       bucket_(std::move(bucket)),
       options_(std::move(options)),
       // The bucket tells us its region, so the SDK need not ask a metadata service for one.

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "store/s3/s3_store.h"
+#include "store/s3/sdk.h"
 
 namespace tablehaul {
 
@@ -29,8 +30,7 @@ class S3Client {
   template <class Request, class Operation>
   auto send(Operation operation, Request& request, const std::string& action, const std::stop_token& stop) {
     request.SetBucket(bucket_);
-    request.SetContinueRequestHandler(
-        [&stop](const Aws::Http::HttpRequest*) { return !stop.stop_requested(); });
+    const StoppableRequests stoppable(stop);
     for (int attempt = 1;; ++attempt) {
       auto outcome = (*sdk_client().*operation)(request);
       if (outcome.IsSuccess()) {

@@ -7,7 +7,7 @@ namespace tablehaul::tds {
 std::string_view Message::take(size_t size) {
   if (size > bytes_.size() - position_) {
     std::memmove(bytes_.data(), bytes_.data() + position_, bytes_.size() - position_);
-    bytes_.truncate(bytes_.size() - position_);
+    bytes_.set_size(bytes_.size() - position_);
     position_ = 0;
     pull_until(bytes_, size);
   }
@@ -30,7 +30,7 @@ void Message::resume_from(Buffer& bytes, size_t position) {
   bytes_.clear();
   position_ = 0;
   bytes_.append(bytes.view().substr(position));
-  bytes.truncate(position);
+  bytes.set_size(position);
 }
 
 }  // namespace tablehaul::tds

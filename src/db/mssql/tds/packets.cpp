@@ -31,7 +31,7 @@ void send_message(Stream& stream, PacketType type, std::string_view payload, siz
   stream.write(packets);
 }
 
-PacketReader::PacketReader(Stream& stream) : stream_(stream) { received_.reset(256 * kKiB); }
+PacketReader::PacketReader(Stream& stream) : stream_(stream) { received_.reset(kMiB); }
 
 std::string_view PacketReader::take_received(size_t most) {
   if (unread_.empty()) {

@@ -1,0 +1,186 @@
+"""Databases to files and to S3."""
+
+import csv
+import io
+import shlex
+import subprocess
+import threading
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.support import servers
+from tests.support.program import PROGRAM, peak_memory, start
+from tests.support.proxy import Request, Response, proxy
+from tests.support.tds_server import PASSWORD, USER, TdsServer
+
+from .measure import compare, print_row, print_speedup
+from .replay import DISTINCT_ROWS, replay_server
+from .shapes import MIXED, NARROW, TEXT, Shape
+
+MIB = 1 << 20
+# What people run today: rare separators from bcp, escaped and turned into tabs by awk.
+AWK = r"""BEGIN { FS = "\001\002"; RS = "\001\003"; OFS = "\t" } { gsub(/[\\\t\n\r]/, "\\\\&"); $1 = $1; print }"""
+
+
+@dataclass
+class Run:
+    rows: int
+    runs: int
+    seed: int
+    folder: Path  # in memory
+
+    def remove(self, name: str) -> None:
+        subprocess.run(["rm", "-rf", self.folder / name], check=True)
+
+
+def _copy(source: str, destination: object, options: str) -> str:
+    return f"{shlex.quote(str(PROGRAM))} copy {shlex.quote(source)} {destination} --quiet {options}"
+
+
+def _freebcp(server: TdsServer, file: object, options: str) -> str:
+    login = f"-S 127.0.0.1:{server.port} -U {USER} -P {PASSWORD} -A 32767"
+    return f"freebcp 'select * from t' queryout {file} -c {login} {options}"
+
+
+def _environment(run: Run) -> dict[str, str]:
+    settings = run.folder / "freetds.conf"
+    settings.write_text("[global]\ntds version = 7.4\nclient charset = UTF-8\nencryption = off\n")
+    return servers.clean_environment() | {"FREETDSCONF": str(settings)}
+
+
+def _count_rows(file: Path) -> int:
+    with file.open(newline="") as text:
+        return sum(1 for _ in csv.reader(text)) - 1
+
+
+def tds_to_csv(run: Run) -> None:
+    for shape, rows, target in [
+        (NARROW, run.rows, 8),
+        (TEXT, run.rows, 5),
+        (MIXED, run.rows, None),
+        (NARROW, 100, None),
+    ]:
+        with replay_server(shape, rows, run.seed, run.folder) as server:
+            commands = {
+                "ours": _copy(server.url(), run.folder / "ours", "--table t"),
+                "peer": _freebcp(server, run.folder / "peer", "-t ,"),
+            }
+            cost = compare(commands, _environment(run), run.runs, run.remove)
+        assert _count_rows(run.folder / "ours") == rows
+        route = f"TDS to CSV, {shape.name}{'' if rows == run.rows else f', {rows} rows'}"
+        print_speedup(f"{route}, client CPU", cost["ours"].cpu, "freebcp", cost["peer"].cpu, target)
+        if rows == run.rows:
+            print_speedup(f"{route}, wall", cost["ours"].wall, "freebcp", cost["peer"].wall, None)
+
+
+def _tds_to_minio(run: Run, shape: Shape, store: servers.Minio) -> None:
+    bucket, part_rows = store.new_bucket(), run.rows // 4
+    env = (
+        _environment(run)
+        | store.env
+        | {"MC_HOST_lake": f"http://{store.key}:{store.secret}@127.0.0.1:{store.port}"}
+    )
+    upload = f"gzip -6 | mc --quiet --config-dir {run.folder}/mc pipe lake/{bucket}/peer/$FILE.gz"
+
+    def size_of(name: str) -> int:
+        return sum(map(len, store.objects(bucket, f"{name}/").values()))
+
+    with replay_server(shape, run.rows, run.seed, run.folder) as server:
+        bcp = _freebcp(server, "/dev/fd/3", r"-t $'\001\002' -r $'\001\003' 3>&1 >/dev/null")
+        options = f"--table t --out-format escaped --split-rows {part_rows} --mode replace"
+        commands = {
+            "ours": _copy(server.url(), f"s3://{bucket}/ours/", options),
+            "peer": f"{bcp} | LC_ALL=C gawk {shlex.quote(AWK)} | split -l {part_rows} --filter {shlex.quote(upload)}",
+        }
+        cost = compare(commands, env | {"MC_UPDATE": "off"}, run.runs, lambda _: None)
+    route = f"TDS to gzip parts in MinIO, {shape.name}"
+    print_speedup(route, cost["ours"].wall, "freebcp, gawk, split, gzip, mc", cost["peer"].wall, 10)
+    ours, peer = size_of("ours"), size_of("peer")
+    sizes = f"{ours / 1e6:.1f} MB", f"gzip -6: {peer / 1e6:.1f} MB", f"{ours / peer:.2f}×"
+    print_row(f"{route}, size", *sizes, "at most 1.2×", ours <= 1.2 * peer)
+
+
+def tds_to_minio(run: Run) -> None:
+    with servers.minio(parent=str(run.folder)) as store:
+        for shape in [NARROW, TEXT]:
+            _tds_to_minio(run, shape, store)
+
+
+def _load_postgres(run: Run, shape: Shape, database: servers.Postgres) -> None:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(shape.rows(min(run.rows, DISTINCT_ROWS), run.seed))
+    columns = ", ".join(f"{name} {kind}" for name, (_, kind) in shape.columns.items())
+    database.sql(f"CREATE UNLOGGED TABLE {shape.name} ({columns})")
+    database.sql(
+        f"COPY {shape.name} FROM STDIN (FORMAT csv)",
+        data=text.getvalue().encode() * max(run.rows // DISTINCT_ROWS, 1),
+    )
+    database.sql(f"VACUUM (FREEZE, ANALYZE) {shape.name}")
+
+
+def postgres_to_csv(run: Run) -> None:
+    with servers.postgres(parent=str(run.folder)) as database:
+        for shape in [NARROW, TEXT]:
+            _load_postgres(run, shape, database)
+            psql = f"psql -Xq {shlex.quote(database.url())} -c '\\copy {shape.name} to stdout csv header'"
+            commands = {
+                "table.csv": _copy(database.url(), run.folder / "table.csv", f"--table {shape.name}"),
+                "query.csv": _copy(
+                    database.url(), run.folder / "query.csv", f"--query 'select * from {shape.name}'"
+                ),
+                "table.gz": _copy(database.url(), run.folder / "table.gz", f"--table {shape.name}"),
+                "psql": f"{psql} > {run.folder}/psql",
+                "pigz": f"{psql} | pigz > {run.folder}/pigz",
+            }
+            cost = compare(commands, servers.clean_environment(), run.runs, run.remove)
+            assert _count_rows(run.folder / "table.csv") == run.rows
+            for route, ours, peer, peer_name, target in [
+                ("CSV", "table.csv", "psql", "psql \\copy", 1),
+                ("CSV by --query", "query.csv", "psql", "psql \\copy", 1),
+                ("gzip", "table.gz", "pigz", "psql \\copy, pigz", 2),
+            ]:
+                print_speedup(
+                    f"PostgreSQL to {route}, {shape.name}",
+                    cost[ours].wall,
+                    peer_name,
+                    cost[peer].wall,
+                    target,
+                )
+
+
+def _peak_of_export(run: Run, rows: int, store: servers.Minio, endpoint: str) -> float:
+    with replay_server(NARROW, rows, run.seed, run.folder) as server:
+        arguments = ["--table", "t", "--out-format", "escaped", "--split-rows", "10M", "--quiet"]
+        env = store.env | {"AWS_ENDPOINT_URL": endpoint}
+        peak = 0
+        with start("copy", server.url(), f"s3://{store.new_bucket()}/t/", *arguments, env=env) as process:
+            while process.poll() is None:
+                peak = max(peak, peak_memory(process))
+                time.sleep(0.002)
+    assert process.returncode == 0
+    return peak / MIB
+
+
+def memory(run: Run) -> None:
+    resume = threading.Event()
+
+    def stall(request: Request) -> Response:
+        if "partNumber" in request.path:
+            resume.wait(10)
+            resume.set()
+        return request.forward()
+
+    with servers.minio(parent=str(run.folder)) as store, proxy(store.port, stall) as stalling:
+        for label, rows, endpoint in [
+            ("", run.rows, store.endpoint),
+            (", ten times the rows", 10 * run.rows, store.endpoint),
+            (", ten times the rows, upload stalled for 10 s", 10 * run.rows, stalling),
+        ]:
+            peak = _peak_of_export(run, rows, store, endpoint)
+            print_row(
+                f"Peak memory, TDS to MinIO{label}", f"{peak:.0f} MiB", "", "", "under 256 MiB", peak < 256
+            )
+
+
+BENCHMARKS = [tds_to_csv, tds_to_minio, postgres_to_csv, memory]

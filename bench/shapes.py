@@ -1,0 +1,156 @@
+"""The tables that the benchmarks move, made from a seed."""
+
+import random
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from uuid import UUID
+
+from tests.support import tds_types as t
+
+Row = list[str | None]
+
+WORDS = [
+    "carefully",
+    "final",
+    "deposits",
+    "sleep",
+    "along",
+    "the",
+    "regular",
+    "accounts",
+    "furiously",
+    "pending",
+    "ideas",
+    "haggle",
+    "above",
+    "express",
+    "packages",
+    "bold",
+    "requests",
+    "wake",
+    "slyly",
+    "ironic",
+    "theodolites",
+    "boost",
+    "quickly",
+    "even",
+    "pinto",
+    "beans",
+    "among",
+    "silent",
+    "foxes",
+]  # noqa: SIM905
+ACCENTED = "café déjà über señor façade größe naïve år crème jalapeño résumé smørrebrød 12€".split()  # noqa: SIM905
+SYLLABLES = "an bé cor da el fö gar hu in jo ka lé mar ño or pe qui ro sa tü vi wa zé".split()  # noqa: SIM905
+
+
+@dataclass(frozen=True)
+class Shape:
+    name: str
+    columns: dict[str, tuple[t.SqlType, str]]  # with the type in PostgreSQL
+    make_row: Callable[[random.Random, int], Row]
+
+    def rows(self, count: int, seed: int) -> list[Row]:
+        generator = random.Random(seed)
+        return [self.make_row(generator, index) for index in range(count)]
+
+
+def _day(r: random.Random) -> str:
+    return str(date(1992, 1, 1) + timedelta(days=r.randrange(2500)))
+
+
+def _moment(r: random.Random) -> str:
+    return (datetime(2020, 1, 1) + timedelta(milliseconds=r.randrange(10**11))).isoformat(" ", "milliseconds")
+
+
+def _narrow_row(r: random.Random, index: int) -> Row:
+    return [
+        str(index * 8 + r.randrange(8)),
+        str(r.randrange(1, 200_000)),
+        str(r.randrange(1, 10_000)),
+        str(r.randrange(1, 8)),
+        f"{r.randrange(1, 51)}.00",
+        f"{r.uniform(900, 105_000):.2f}",
+        f"0.{r.randrange(11):02}",
+        f"0.{r.randrange(9):02}",
+        r.choice("ANR"),
+        r.choice("FO"),
+        _day(r),
+        _day(r),
+        _day(r),
+        r.choice(["DELIVER IN PERSON", "COLLECT COD", "NONE", "TAKE BACK RETURN"]),
+        r.choice(["AIR", "FOB", "MAIL", "RAIL", "REG AIR", "SHIP", "TRUCK"]),
+        " ".join(r.choices(WORDS, k=r.randrange(2, 7)))[:44],
+    ]
+
+
+def _text_row(r: random.Random, index: int) -> Row:
+    def name() -> str:
+        return "".join(r.choices(SYLLABLES, k=r.randrange(2, 5))).title()
+
+    marks = r.choices([" ", ", ", "\t", "\n", ' "x" ', "\\"], [90, 6, 1, 1, 1, 1], k=r.randrange(5, 22))
+    notes = "".join(r.choice(ACCENTED if r.random() < 0.15 else WORDS) + mark for mark in marks).strip()
+    return [
+        str(index),
+        name(),
+        name(),
+        f"{name()} {r.randrange(1, 200)}, {name()}",
+        None if r.random() < 0.1 else name(),
+        f"{r.choice(WORDS)}.{r.randrange(10_000)}@example.com",
+        None if r.random() < 0.1 else notes,
+        _moment(r),
+    ]
+
+
+def _mixed_row(r: random.Random, index: int) -> Row:
+    values = [
+        str(r.getrandbits(62)),
+        str(UUID(int=r.getrandbits(128))),
+        repr(r.random() * 1000),
+        f"{r.uniform(-1e6, 1e6):.4f}",
+        f"{r.getrandbits(60)}.{r.randrange(10**10):010}",
+        _moment(r) + "+05:30",
+        str(index % 2),
+        r.randbytes(r.randrange(24)).hex(),
+        " ".join(r.choices(ACCENTED, k=3)),
+        " ".join(r.choices(WORDS, k=r.randrange(1, 12))),
+    ]
+    return [None if r.random() < 0.2 else value for value in values]
+
+
+_DECIMAL = (t.decimal(15, 2), "numeric(15,2)")
+NARROW = Shape(
+    "narrow",
+    {"orderkey": (t.BIGINT, "bigint")}
+    | dict.fromkeys(["partkey", "suppkey", "linenumber"], (t.INT, "int"))
+    | dict.fromkeys(["quantity", "price", "discount", "tax"], _DECIMAL)
+    | dict.fromkeys(["returnflag", "linestatus"], (t.varchar(1, type_id=0xAF), "char(1)"))
+    | dict.fromkeys(["shipdate", "commitdate", "receiptdate"], (t.DATE, "date"))
+    | dict.fromkeys(["instructions", "shipmode", "comment"], (t.varchar(44), "varchar(44)")),
+    _narrow_row,
+)
+TEXT = Shape(
+    "text",
+    {"id": (t.INT, "int")}
+    | dict.fromkeys(["first_name", "last_name", "street", "city", "email"], (t.nvarchar(60), "text"))
+    | {"notes": (t.nvarchar(400), "text"), "created": (t.datetime2(3), "timestamp(3)")},
+    _text_row,
+)
+# The types that the other two lack, with many NULLs. It has no target of its own.
+MIXED = Shape(
+    "mixed",
+    {
+        "id": (t.BIGINT, "bigint"),
+        "guid": (t.GUID, "uuid"),
+        "ratio": (t.FLOAT, "float8"),
+        "amount": (t.MONEY, "numeric(19,4)"),
+        "total": (t.decimal(38, 10), "numeric(38,10)"),
+        "seen": (t.datetimeoffset(3), "timestamptz(3)"),
+        "flag": (t.BIT, "boolean"),
+        "hash": (t.varbinary(32), "bytea"),
+        "label": (t.varchar(60), "text"),
+        "body": (t.nvarchar(None), "text"),
+    },
+    _mixed_row,
+)

@@ -1,0 +1,81 @@
+#include "store/s3/sdk.h"
+
+#include <aws/core/Aws.h>
+#include <aws/core/http/HttpClientFactory.h>
+#include <aws/core/http/curl/CurlHttpClient.h>
+#include <aws/core/http/standard/StandardHttpRequest.h>
+
+#include <mutex>
+
+namespace tablehaul {
+namespace {
+
+namespace http = Aws::Http;
+
+thread_local std::stop_token current_stop;
+
+class StoppableClient final : public http::CurlHttpClient {
+ public:
+  using CurlHttpClient::CurlHttpClient;
+
+ protected:
+  void OverrideOptionsOnConnectionHandle(CURL* handle) const override {
+    const curl_xferinfo_callback on_progress = [](void*, auto...) {
+      return current_stop.stop_requested() ? 1 : 0;
+    };
+    curl_easy_setopt(handle, CURLOPT_XFERINFOFUNCTION, on_progress);
+    curl_easy_setopt(handle, CURLOPT_NOPROGRESS, 0L);
+    curl_easy_setopt(handle, CURLOPT_UPLOAD_BUFFERSIZE, 512L * 1024);
+  }
+};
+
+class StoppableClientFactory final : public http::HttpClientFactory {
+ public:
+  std::shared_ptr<http::HttpClient> CreateHttpClient(
+      const Aws::Client::ClientConfiguration& configuration) const override {
+    return std::make_shared<StoppableClient>(configuration);
+  }
+
+  std::shared_ptr<http::HttpRequest> CreateHttpRequest(const Aws::String& uri, http::HttpMethod method,
+                                                       const Aws::IOStreamFactory& streams) const override {
+    return CreateHttpRequest(http::URI(uri), method, streams);
+  }
+
+  std::shared_ptr<http::HttpRequest> CreateHttpRequest(const http::URI& uri, http::HttpMethod method,
+                                                       const Aws::IOStreamFactory& streams) const override {
+    auto request = std::make_shared<http::Standard::StandardHttpRequest>(uri, method);
+    request->SetResponseStreamFactory(streams);
+    return request;
+  }
+
+  void InitStaticState() override { http::CurlHttpClient::InitGlobalState(); }
+  void CleanupStaticState() override { http::CurlHttpClient::CleanupGlobalState(); }
+};
+
+struct Sdk {
+  Sdk() {
+    options.httpOptions.httpClientFactory_create_fn = [] {
+      return std::make_shared<StoppableClientFactory>();
+    };
+    Aws::InitAPI(options);
+  }
+  ~Sdk() { Aws::ShutdownAPI(options); }
+
+  Aws::SDKOptions options;
+};
+
+}  // namespace
+
+std::shared_ptr<void> start_aws_sdk() {
+  static std::mutex mutex;
+  static std::weak_ptr<Sdk> running;
+  const std::scoped_lock lock(mutex);
+  std::shared_ptr<Sdk> sdk = running.lock();
+  if (!sdk) running = sdk = std::make_shared<Sdk>();
+  return sdk;
+}
+
+StoppableRequests::StoppableRequests(const std::stop_token& stop) { current_stop = stop; }
+StoppableRequests::~StoppableRequests() { current_stop = {}; }
+
+}  // namespace tablehaul

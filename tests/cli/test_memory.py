@@ -1,0 +1,85 @@
+"""Memory stays within the budget, whatever the size of the data or the speed of the destination."""
+
+import random
+import resource
+import threading
+
+from tests.support import tds_tokens as tokens
+from tests.support import tds_types as t
+from tests.support.program import finish, peak_memory, start, tablehaul, wait_until
+from tests.support.proxy import proxy
+from tests.support.tds_server import TdsServer
+
+MIB = 1 << 20
+BLOB = {"v": t.varbinary(None)}
+
+
+def repeating(row, count, progress):
+    def reply(session):
+        session.send(tokens.metadata(BLOB), last=False)
+        packets = tokens.packets(row, session.packet_size, last=False)
+        for _ in range(count):
+            session.send_raw(packets)
+            progress.append(1)
+        session.send(tokens.done())
+
+    return reply
+
+
+def test_a_stalled_upload_holds_the_source_back(minio, bucket):
+    stalled, released, sent = [], threading.Event(), []
+
+    def intercept(request):
+        if "partNumber" in request.path:
+            stalled.append(1)
+            released.wait(60)
+        return request.forward()
+
+    megabyte = tokens.row(BLOB, [random.Random(1).randbytes(1000)]) * 1000
+    with TdsServer(repeating(megabyte, 200, sent)) as server, proxy(minio.port, intercept) as endpoint:
+        arguments = [
+            "copy",
+            server.url(),
+            f"s3://{bucket}/a.csv",
+            "--query",
+            "select",
+            "--memory",
+            "128MiB",
+            "--threads",
+            8,
+        ]
+        process = start(*arguments, env=minio.env | {"AWS_ENDPOINT_URL": endpoint})
+        wait_until(lambda: len(stalled) == 4)
+        assert not released.wait(1)
+        peak, read_ahead = peak_memory(process), len(sent)
+        released.set()
+        finish(process).succeeded()
+    assert (peak < 128 * MIB, read_ahead < 100) == (True, True), (peak, read_ahead)
+    assert minio.client.head_object(Bucket=bucket, Key="a.csv")["ContentLength"] == 2 + 200_000 * 2001
+
+
+def test_values_larger_than_the_budget_pass_through_disk(tmp_path):
+    value = random.Random(2).randbytes(70 * MIB)
+
+    def cap_memory():
+        resource.setrlimit(
+            resource.RLIMIT_DATA, (100 * MIB, 100 * MIB)
+        )  # the budget, and the threads' stacks
+
+    with TdsServer(repeating(tokens.row(BLOB, [value]), 2, [])) as server:
+        arguments = [
+            "copy",
+            server.url(),
+            tmp_path / "a.csv",
+            "--query",
+            "select",
+            "--memory",
+            "64MiB",
+            "--threads",
+            2,
+        ]
+        tablehaul(*arguments, env={"TMPDIR": f"{tmp_path}/missing"}).failed("TMPDIR")
+        tablehaul(*arguments, env={"TMPDIR": str(tmp_path)}, preexec_fn=cap_memory).succeeded()
+    assert [path.name for path in tmp_path.iterdir()] == ["a.csv"]
+    is_whole = (tmp_path / "a.csv").read_text() == "v\n" + (value.hex() + "\n") * 2
+    assert is_whole

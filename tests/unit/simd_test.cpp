@@ -1,0 +1,84 @@
+#include "bytes/simd.h"
+
+#include <fmt/format.h>
+#include <hwy/targets.h>
+
+#include <algorithm>
+
+#include "support.h"
+
+namespace tablehaul {
+namespace {
+
+// Each instruction set that this processor has must agree with a plain loop.
+class Simd : public testing::TestWithParam<int64_t> {
+ protected:
+  void SetUp() override { hwy::SetSupportedTargetsForTest(GetParam()); }
+  void TearDown() override { hwy::SetSupportedTargetsForTest(0); }
+
+  Buffer random_bytes(size_t size) {
+    Buffer bytes;
+    std::generate_n(bytes.reset(size), size + Buffer::kPadding,
+                    [&] { return static_cast<char>(random.bits()); });
+    return bytes;
+  }
+
+  Random random{3};
+};
+
+TEST_P(Simd, MarksBytes) {
+  for (size_t size = 0; size < 300; ++size) {
+    const Buffer text = random_bytes(size);
+    simd::ByteSet set{};
+    for (uint8_t& byte : set) byte = static_cast<uint8_t>(text.data()[random.below(size + 9)]);
+    std::vector<uint64_t> expected((size + 63) / 64);
+    size_t count = 0;
+    for (size_t i = 0; i < size; ++i) {
+      if (!std::ranges::contains(set, static_cast<uint8_t>(text.data()[i]))) continue;
+      expected[i / 64] |= uint64_t{1} << (i % 64);
+      ++count;
+    }
+    std::vector<uint64_t> marks(expected.size());
+    ASSERT_EQ(simd::mark_bytes(text.view(), set, marks.data()), count);
+    ASSERT_EQ(marks, expected);
+  }
+}
+
+TEST_P(Simd, WritesHex) {
+  for (size_t size = 0; size < 200; ++size) {
+    const Buffer bytes = random_bytes(size);
+    std::string expected;
+    for (const char byte : bytes.view()) expected += fmt::format("{:02x}", static_cast<uint8_t>(byte));
+    Buffer text;
+    simd::write_hex(bytes.view(), text.reset(2 * size));
+    ASSERT_EQ(text.view(), expected);
+  }
+}
+
+TEST_P(Simd, MapsUtf16OffsetsToUtf8) {
+  const std::vector<std::pair<std::u16string, size_t>> characters{
+      {u"a", 1},      {u"\x7F", 1},   {u"\x80", 2},   {u"\u07FF", 2},
+      {u"\u0800", 3}, {u"\uD7FF", 3}, {u"\uE000", 3}, {u"😀", 4}};
+  for (const size_t length : {0U, 1U, 63U, 64U, 65U, 1000U, 40'000U}) {
+    Buffer units;
+    std::vector<size_t> offsets{0};
+    std::vector<size_t> expected{0};
+    for (size_t size = 0, i = 0; i < length; ++i) {
+      const auto [utf16, utf8_size] = random.pick(characters);
+      units.append({reinterpret_cast<const char*>(utf16.data()), 2 * utf16.size()});
+      size += utf8_size;
+      for (size_t ends = i + 1 == length ? 1 : random.below(12) / 5; ends > 0; --ends) {
+        offsets.push_back(units.size());
+        expected.push_back(size);
+      }
+    }
+    simd::utf16_offsets_to_utf8(units.as<char16_t>(), offsets.data(), offsets.size());
+    ASSERT_EQ(offsets, expected);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Targets, Simd, testing::ValuesIn(hwy::SupportedAndGeneratedTargets()),
+                         [](const auto& target) { return hwy::TargetName(target.param); });
+
+}  // namespace
+}  // namespace tablehaul

@@ -1,0 +1,180 @@
+// What every store promises. S3 runs against the MinIO that tests/support/with_servers.py starts.
+
+#include <fmt/format.h>
+#include <sys/stat.h>
+
+#include <filesystem>
+#include <fstream>
+#include <future>
+
+#include "base/quantity.h"
+#include "base/system.h"
+#include "store/local_store.h"
+#include "store/part_pool.h"
+#include "store/s3/s3_store.h"
+#include "store/stream_store.h"
+#include "support.h"
+
+namespace tablehaul {
+namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
+
+std::string random_bytes(size_t size) {
+  Random random(size);
+  std::string bytes(size + 8, '\0');
+  for (size_t i = 0; i < size; i += 8) store(&bytes[i], random.bits());
+  return bytes.substr(0, size);
+}
+
+// Writing is all that a stream can do, so its tests are apart from those of stores that hold objects.
+class AnyStore : public testing::TestWithParam<std::string> {
+ protected:
+  void SetUp() override {
+    if (GetParam() == "s3") {
+      const std::string bucket = environment("TABLEHAUL_TEST_BUCKET").value_or("");
+      ASSERT_NE(bucket, "") << "run this with make test";
+      files = make_s3_store(bucket, {}, 32 * kMiB);
+      root = unique_id() + "/";
+    } else {
+      files = GetParam() == "local" ? make_local_store() : make_stream_store();
+      root = testing::TempDir() + "tablehaul-" + unique_id() + "/";
+    }
+  }
+
+  void TearDown() override {
+    if (GetParam() != "s3") std::filesystem::remove_all(root);
+  }
+
+  // Uploads in pieces, and returns what a reader then gets.
+  std::string round_trip(const std::string& name, std::string_view content) {
+    std::future<std::string> piped;
+    if (GetParam() == "stream") {
+      std::filesystem::create_directories(std::filesystem::path(root + name).parent_path());
+      ::mkfifo((root + name).c_str(), 0600);
+      piped = std::async(std::launch::async,
+                         [&] { return (std::ostringstream() << std::ifstream(root + name).rdbuf()).str(); });
+    }
+    const std::unique_ptr<Upload> upload = files->upload(root + name, {}, {});
+    for (size_t start = 0; start < content.size(); start += 999'983)
+      upload->write(content.substr(start, 999'983));
+    upload->commit();
+    return piped.valid() ? piped.get() : get(name);
+  }
+
+  void put(const std::string& name, std::string_view content, Precondition precondition = {}) {
+    files->write_whole(root + name, content, std::move(precondition), {});
+  }
+  ObjectInfo find(const std::string& name) { return files->stat(root + name, {}).value_or(ObjectInfo{}); }
+  std::string get(const std::string& name) { return files->read_whole(find(name), {}); }
+
+  std::vector<std::string> names(const std::string& folder = "") {
+    std::vector<std::string> found;
+    for (const ObjectInfo& object : files->list(root + folder, {}))
+      found.push_back(object.key.substr(root.size()));
+    return found;
+  }
+
+  std::shared_ptr<Store> files;
+  std::string root;
+};
+
+class ObjectStore : public AnyStore {};
+
+TEST_P(AnyStore, DeliversEveryByteAtSizesAroundAPart) {
+  for (const size_t size : {size_t{0}, size_t{1}, 8 * kMiB, 8 * kMiB + 1, 40 * kMiB}) {
+    const std::string content = random_bytes(size);
+    EXPECT_TRUE(round_trip(std::to_string(size), content) == content) << size;
+  }
+}
+
+TEST_P(AnyStore, KeepsAwkwardNames) {
+  for (const std::string name : {"a b", "50%20+x", "é/表", "q?x=1&y#z", "a'\"<>", "back\\slash", "-"}) {
+    EXPECT_EQ(round_trip(name, name), name);
+    if (GetParam() != "stream") {
+      EXPECT_THAT(names(), testing::Contains(name));
+    }
+  }
+}
+
+TEST_P(ObjectStore, AnUploadIsInvisibleUntilCommittedAndLeavesNothingIfDropped) {
+  put("old", "kept");
+  for (const char* name : {"old", "new"}) {
+    const std::unique_ptr<Upload> upload = files->upload(root + name, {}, {});
+    upload->write(random_bytes(17 * kMiB));
+    EXPECT_EQ(files->stat(root + "new", {}), std::nullopt);
+  }
+  EXPECT_THAT(names(), ElementsAre("old"));
+  EXPECT_EQ(get("old"), "kept");
+}
+
+TEST_P(ObjectStore, PreconditionsDecideAtTheCommit) {
+  for (const size_t size : {size_t{5}, 9 * kMiB}) {
+    const std::string name = std::to_string(size);
+    const std::unique_ptr<Upload> slower = files->upload(root + name, Precondition::absent(), {});
+    slower->write(random_bytes(size));
+    put(name, "first", Precondition::absent());
+    EXPECT_EQ(cause_of([&] { slower->commit(); }), Cause::conflict);
+
+    const Precondition unchanged = Precondition::as_seen(find(name));
+    put(name, "second", unchanged);
+    EXPECT_EQ(cause_of([&] { put(name, random_bytes(size), unchanged); }), Cause::conflict);
+    EXPECT_EQ(get(name), "second");
+  }
+}
+
+TEST_P(ObjectStore, ExactlyOneOfManyCreatorsWins) {
+  std::vector<std::future<std::optional<Cause>>> rivals(8);
+  for (auto& rival : rivals) {
+    rival = std::async(std::launch::async,
+                       [&] { return cause_of([&] { put("prize", "mine", Precondition::absent()); }); });
+  }
+  EXPECT_EQ(std::ranges::count_if(rivals, [](auto& rival) { return !rival.get(); }), 1);
+}
+
+TEST_P(ObjectStore, ARangeIsReadFromOneVersion) {
+  put("a", "0123456789");
+  const ObjectInfo first = find("a");
+  std::string range(3, '\0');
+  files->read(first, 4, range, {});
+  EXPECT_EQ(range, "456");
+  put("a", "abcdefghij");
+  EXPECT_EQ(cause_of([&] { files->read(first, 4, range, {}); }), Cause::conflict);
+}
+
+TEST_P(ObjectStore, ListsOnlyTheFolderInOrderOverManyPages) {
+  EXPECT_THAT(names("t1/"), IsEmpty());
+  put("t10/other", "");
+  std::vector<std::string> expected;
+  for (int index = 0; index < 1010; ++index)
+    put(expected.emplace_back(fmt::format("t1/{:02}/{}", index / 10, index % 10)), "");
+  std::ranges::sort(expected);
+  EXPECT_EQ(names("t1/"), expected);
+  EXPECT_EQ(files->stat(root + "t1", {}), std::nullopt);
+
+  for (std::string& name : expected) name.insert(0, root);
+  expected.push_back(root + "never there");
+  files->remove(expected);
+  EXPECT_THAT(names(), ElementsAre("t10/other"));
+}
+
+std::string store_name(const testing::TestParamInfo<std::string>& test) { return test.param; }
+
+INSTANTIATE_TEST_SUITE_P(Stores, AnyStore, testing::Values("local", "s3", "stream"), store_name);
+INSTANTIATE_TEST_SUITE_P(Stores, ObjectStore, testing::Values("local", "s3"), store_name);
+
+TEST(PartSize, TenThousandPartsHoldTheLargestObjectAtAnyBudget) {
+  for (const size_t memory : {16 * kMiB, 128 * kMiB, 64 * kGiB}) {
+    size_t total = 0;
+    for (size_t index = 0; index < 10'000; ++index) {
+      const size_t size = part_size(index, memory);
+      ASSERT_TRUE(size >= 5 * kMiB && size <= 5 * kGiB && (index >= 8'700 || 2 * size <= memory)) << index;
+      total += size;
+    }
+    EXPECT_GE(total, 5 * kKiB * kGiB);
+  }
+}
+
+}  // namespace
+}  // namespace tablehaul
