@@ -17,7 +17,7 @@ if(TABLEHAUL_SANITIZE)
   add_compile_options(-O0 -g1 -D_GLIBCXX_ASSERTIONS -fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
 else()
-  add_compile_options(-O2 -fvect-cost-model=dynamic -g1 -DNDEBUG)
+  add_compile_options(-O3 -g1 -DNDEBUG)
 endif()
 
 find_package(PkgConfig REQUIRED)

@@ -39,6 +39,7 @@ dependencies:
   - nodejs=22.22.3
   - postgresql=18.6
   # Linters
+  - clang-22=22.1.0  # for the headers that clang-tidy needs
   - clang-tools=22.1.0
   - mypy=2.3.0
   - ruff=0.16.9

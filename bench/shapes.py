@@ -10,39 +10,10 @@ from tests.support import tds_types as t
 
 Row = list[str | None]
 
-WORDS = [
-    "carefully",
-    "final",
-    "deposits",
-    "sleep",
-    "along",
-    "the",
-    "regular",
-    "accounts",
-    "furiously",
-    "pending",
-    "ideas",
-    "haggle",
-    "above",
-    "express",
-    "packages",
-    "bold",
-    "requests",
-    "wake",
-    "slyly",
-    "ironic",
-    "theodolites",
-    "boost",
-    "quickly",
-    "even",
-    "pinto",
-    "beans",
-    "among",
-    "silent",
-    "foxes",
-]  # noqa: SIM905
-ACCENTED = "café déjà über señor façade größe naïve år crème jalapeño résumé smørrebrød 12€".split()  # noqa: SIM905
-SYLLABLES = "an bé cor da el fö gar hu in jo ka lé mar ño or pe qui ro sa tü vi wa zé".split()  # noqa: SIM905
+WORDS = """carefully final deposits sleep along the regular accounts furiously pending ideas haggle above express
+packages bold requests wake slyly ironic theodolites boost quickly even pinto beans among silent foxes""".split()
+ACCENTED = "café déjà über señor façade größe naïve år crème jalapeño résumé smørrebrød 12€".split()
+SYLLABLES = "an bé cor da el fö gar hu in jo ka lé mar ño or pe qui ro sa tü vi wa zé".split()
 
 
 @dataclass(frozen=True)

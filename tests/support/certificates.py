@@ -15,7 +15,7 @@ def make_certificate(folder: Path, names: str = "DNS:localhost,IP:127.0.0.1") ->
     """The file names are those that MinIO looks for."""
     folder.mkdir(parents=True, exist_ok=True)
     made = Certificate(folder / "public.crt", folder / "private.key")
-    command = "openssl req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=test -addext".split()  # noqa: SIM905
+    command = "openssl req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=test -addext".split()
     arguments = [f"subjectAltName={names}", "-out", str(made.file), "-keyout", str(made.key)]
     subprocess.run(command + arguments, check=True, capture_output=True)
     return made

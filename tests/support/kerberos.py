@@ -15,7 +15,7 @@ REALM = "EXAMPLE.TEST"
 
 
 class _Token(ctypes.Structure):
-    _fields_ = [("length", ctypes.c_size_t), ("value", ctypes.c_void_p)]  # noqa: RUF012
+    _fields_ = [("length", ctypes.c_size_t), ("value", ctypes.c_void_p)]
 
 
 def _accept(token: bytes) -> bytes:
