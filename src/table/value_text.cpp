@@ -49,7 +49,7 @@ constexpr std::array<uint64_t, 366> digits::kMonthAndDay = [] {
 char* write_long_decimal(char* out, Int128 scaled, int scale) {
   const auto magnitude = magnitude_of<UInt128>(scaled);
   out += scaled < 0 ? 1 : 0;
-  constexpr int kWidth = 40;
+  constexpr size_t kWidth = 40;
   constexpr uint64_t kSixteenDigits = digits::kEightDigits * digits::kEightDigits;
   std::array<char, 2 * kWidth> padded{};
   const auto write_sixteen = [&](size_t at, uint64_t number) {

@@ -38,15 +38,10 @@ class PlainReader {
   Value quoted(char quote) {
     std::string value;
     while (true) {
-      if (dialect_.escape && skip({*dialect_.escape})) {
-        value += take();
-      } else if (!dialect_.escape && skip({quote, quote})) {
-        value += quote;
-      } else if (skip({quote})) {
-        return value;
-      } else {
-        value += take();
+      if (!dialect_.escape || !skip({*dialect_.escape})) {
+        if (skip({quote}) && (dialect_.escape || !rest_.starts_with(quote))) return value;
       }
+      value += take();
     }
   }
 

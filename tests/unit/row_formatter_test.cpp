@@ -50,6 +50,7 @@ TEST(RowFormatter, AnyTextInAnyDialectReadsBackOrIsRefused) {
     std::vector<std::vector<Value>> rows(batch.rows);
     while (batch.columns.size() < schema.size()) {
       std::vector<Value> values;
+      values.reserve(rows.size());
       for (std::vector<Value>& row : rows) {
         values.push_back(
             row.emplace_back(random.below(5) == 0 ? std::nullopt : Value(random.text(pieces, 3))));

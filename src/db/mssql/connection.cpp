@@ -41,7 +41,7 @@ std::string name_in_certificate(const std::string& given, const std::string& hos
 
 Error login_failure(const tds::LoginReply& reply) {
   if (reply.errors.empty()) return tds::malformed("the login was neither accepted nor refused");
-  const Error said = tds::server_error(reply.errors);
+  Error said = tds::server_error(reply.errors);
   if (said.cause() == Cause::permission || said.retry_may_help()) return said;
   return {Cause::login, fmt::format("the login failed: {}", said.what()),
           "Check the user, the password or token, and the database's name."};

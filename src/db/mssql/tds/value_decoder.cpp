@@ -153,7 +153,8 @@ void require_whole_units(const Column& column, const Place& place) {
   const size_t* offsets = column.offsets.as<size_t>();
   size_t all = 0;
   for (size_t row = 0; row <= column.rows; ++row) all |= offsets[row];
-  for (size_t row = 0; all % 2 != 0; ++row) {
+  if (all % 2 == 0) return;
+  for (size_t row = 0; row < column.rows; ++row) {
     if (offsets[row + 1] % 2 != 0) refuse_value(place, row);
   }
 }
