@@ -22,8 +22,10 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libraries REQUIRED IMPORTED_TARGET
-  fmt krb5-gssapi libcurl libhwy libisal libpq libzstd openssl simdutf sqlite3 zlib-ng)
+  fmt krb5-gssapi libbrotlidec libcurl libhwy libisal liblz4 libpq libzstd openssl simdjson simdutf sqlite3 zlib-ng)
 find_library(iconv_library iconv REQUIRED)
+find_package(BZip2 REQUIRED)
+find_package(Snappy CONFIG REQUIRED)
 find_package(AWSSDK REQUIRED COMPONENTS s3)
 find_package(azure-identity-cpp CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
@@ -34,9 +36,10 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/src/cli/")
 add_library(tablehaul_core STATIC ${sources})
 target_include_directories(tablehaul_core PUBLIC src)
+target_compile_definitions(tablehaul_core PUBLIC TABLEHAUL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tablehaul_core PUBLIC
   PkgConfig::libraries ${iconv_library} ${AWSSDK_LINK_LIBRARIES} Azure::azure-identity
-  nlohmann_json::nlohmann_json Threads::Threads)
+  BZip2::BZip2 Snappy::snappy nlohmann_json::nlohmann_json Threads::Threads)
 
 # A few predicted branches for each value are twice as fast as an indirect jump.
 set_source_files_properties(src/db/mssql/tds/row_scanner.cpp PROPERTIES COMPILE_OPTIONS -fno-jump-tables)
@@ -45,7 +48,6 @@ set_source_files_properties(src/table/value_text.cpp PROPERTIES COMPILE_OPTIONS 
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(tablehaul ${cli_sources})
-target_compile_definitions(tablehaul PRIVATE TABLEHAUL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tablehaul PRIVATE tablehaul_core CLI11::CLI11)
 
 find_package(GTest CONFIG REQUIRED)

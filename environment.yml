@@ -13,6 +13,8 @@ dependencies:
   # Libraries
   - aws-sdk-cpp=1.11.833
   - azure-identity-cpp=1.13.3
+  - brotli=1.2.1
+  - bzip2=1.0.8
   - cli11=2.7.2
   - isa-l=2.32.1
   - krb5=1.22.2
@@ -21,9 +23,12 @@ dependencies:
   - libiconv=1.18
   - libpq=18.6
   - libsqlite=3.54.1
+  - lz4-c=1.10.0
   - nlohmann_json=3.12.0
   - openssl=3.6.5
+  - simdjson=4.6.11
   - simdutf=8.2.0
+  - snappy=1.2.2
   - zlib=1.3.2
   - zlib-ng=2.3.3
   - zstd=1.5.7
@@ -38,6 +43,10 @@ dependencies:
   - minio-server=2025.01.20.14.49.07
   - nodejs=22.22.3
   - postgresql=18.6
+  - libparquet=25.0.0
+  - pyarrow-core=25.0.0
+  - python-duckdb=1.5.1
+  - pytz=2026.5
   # Linters
   - clang-22=22.1.0  # for the headers that clang-tidy needs
   - clang-tools=22.1.0
@@ -47,4 +56,5 @@ dependencies:
   # Benchmark peers
   - gawk=5.4.1
   - pigz=2.8
+  - polars=1.44.2
   - minio-client=2025.08.13.08.35.41

@@ -5,13 +5,13 @@ import random
 import tempfile
 from pathlib import Path
 
-from . import export
-from .measure import print_header
+from . import export, files
+from .measure import Run, print_header
 from .replay import DISTINCT_ROWS
 
 
 def main() -> None:
-    benchmarks = {benchmark.__name__: benchmark for benchmark in export.BENCHMARKS}
+    benchmarks = {benchmark.__name__: benchmark for benchmark in export.BENCHMARKS + files.BENCHMARKS}
     parser = argparse.ArgumentParser(prog="make bench BENCH=", description=__doc__)
     parser.add_argument("names", nargs="*", help=f"some of {', '.join(benchmarks)}")
     parser.add_argument("--rows", type=int, default=2_000_000)
@@ -25,7 +25,7 @@ def main() -> None:
     for name in arguments.names or benchmarks:
         with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
             Path(folder).chmod(0o755)  # PostgreSQL may run as another user
-            benchmarks[name](export.Run(arguments.rows, arguments.runs, arguments.seed, Path(folder)))
+            benchmarks[name](Run(arguments.rows, arguments.runs, arguments.seed, Path(folder)))
 
 
 main()

@@ -3,39 +3,16 @@
 import csv
 import io
 import shlex
-import subprocess
 import threading
-import time
-from dataclasses import dataclass
 from pathlib import Path
 
 from tests.support import servers
-from tests.support.program import PROGRAM, peak_memory, start
 from tests.support.proxy import Request, Response, proxy
 from tests.support.tds_server import PASSWORD, USER, TdsServer
 
-from .measure import compare, print_row, print_speedup
+from .measure import MIB, Run, compare, copy_command, peak_memory_of, print_row, print_speedup
 from .replay import DISTINCT_ROWS, replay_server
-from .shapes import MIXED, NARROW, TEXT, Shape
-
-MIB = 1 << 20
-# What people run today: rare separators from bcp, escaped and turned into tabs by awk.
-AWK = r"""BEGIN { FS = "\001\002"; RS = "\001\003"; OFS = "\t" } { gsub(/[\\\t\n\r]/, "\\\\&"); $1 = $1; print }"""
-
-
-@dataclass
-class Run:
-    rows: int
-    runs: int
-    seed: int
-    folder: Path  # in memory
-
-    def remove(self, name: str) -> None:
-        subprocess.run(["rm", "-rf", self.folder / name], check=True)
-
-
-def _copy(source: str, destination: object, options: str) -> str:
-    return f"{shlex.quote(str(PROGRAM))} copy {shlex.quote(source)} {destination} --quiet {options}"
+from .shapes import AWK, MIXED, NARROW, TEXT, Shape
 
 
 def _freebcp(server: TdsServer, file: object, options: str) -> str:
@@ -63,7 +40,7 @@ def tds_to_csv(run: Run) -> None:
     ]:
         with replay_server(shape, rows, run.seed, run.folder) as server:
             commands = {
-                "ours": _copy(server.url(), run.folder / "ours", "--table t"),
+                "ours": copy_command(server.url(), run.folder / "ours", "--table t"),
                 "peer": _freebcp(server, run.folder / "peer", "-t ,"),
             }
             cost = compare(commands, _environment(run), run.runs, run.remove)
@@ -90,7 +67,7 @@ def _tds_to_minio(run: Run, shape: Shape, store: servers.Minio) -> None:
         bcp = _freebcp(server, "/dev/fd/3", r"-t $'\001\002' -r $'\001\003' 3>&1 >/dev/null")
         options = f"--table t --out-format escaped --split-rows {part_rows} --mode replace"
         commands = {
-            "ours": _copy(server.url(), f"s3://{bucket}/ours/", options),
+            "ours": copy_command(server.url(), f"s3://{bucket}/ours/", options),
             "peer": f"{bcp} | LC_ALL=C gawk {shlex.quote(AWK)} | split -l {part_rows} --filter {shlex.quote(upload)}",
         }
         cost = compare(commands, env | {"MC_UPDATE": "off"}, run.runs, lambda _: None)
@@ -125,11 +102,11 @@ def postgres_to_csv(run: Run) -> None:
             _load_postgres(run, shape, database)
             psql = f"psql -Xq {shlex.quote(database.url())} -c '\\copy {shape.name} to stdout csv header'"
             commands = {
-                "table.csv": _copy(database.url(), run.folder / "table.csv", f"--table {shape.name}"),
-                "query.csv": _copy(
+                "table.csv": copy_command(database.url(), run.folder / "table.csv", f"--table {shape.name}"),
+                "query.csv": copy_command(
                     database.url(), run.folder / "query.csv", f"--query 'select * from {shape.name}'"
                 ),
-                "table.gz": _copy(database.url(), run.folder / "table.gz", f"--table {shape.name}"),
+                "table.gz": copy_command(database.url(), run.folder / "table.gz", f"--table {shape.name}"),
                 "psql": f"{psql} > {run.folder}/psql",
                 "pigz": f"{psql} | pigz > {run.folder}/pigz",
             }
@@ -153,13 +130,7 @@ def _peak_of_export(run: Run, rows: int, store: servers.Minio, endpoint: str) ->
     with replay_server(NARROW, rows, run.seed, run.folder) as server:
         arguments = ["--table", "t", "--out-format", "escaped", "--split-rows", "10M", "--quiet"]
         env = store.env | {"AWS_ENDPOINT_URL": endpoint}
-        peak = 0
-        with start("copy", server.url(), f"s3://{store.new_bucket()}/t/", *arguments, env=env) as process:
-            while process.poll() is None:
-                peak = max(peak, peak_memory(process))
-                time.sleep(0.002)
-    assert process.returncode == 0
-    return peak / MIB
+        return peak_memory_of(["copy", server.url(), f"s3://{store.new_bucket()}/t/", *arguments], env) / MIB
 
 
 def memory(run: Run) -> None:

@@ -1,11 +1,42 @@
 """Times shell pipelines side by side, and prints the table of results."""
 
 import os
+import shlex
 import statistics
 import subprocess
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+
+from tests.support.program import PROGRAM, peak_memory, start
+
+MIB = 1 << 20
+
+
+@dataclass
+class Run:
+    rows: int
+    runs: int
+    seed: int
+    folder: Path  # in memory
+
+    def remove(self, name: str) -> None:
+        subprocess.run(["rm", "-rf", self.folder / name], check=True)
+
+
+def copy_command(source: object, destination: object, options: str) -> str:
+    return f"{shlex.quote(str(PROGRAM))} copy {shlex.quote(str(source))} {destination} --quiet {options}"
+
+
+def peak_memory_of(arguments: Sequence[object], env: Mapping[str, str] | None = None) -> int:
+    peak = 0
+    with start(*arguments, env=env) as process:
+        while process.poll() is None:
+            peak = max(peak, peak_memory(process))
+            time.sleep(0.002)
+    assert process.returncode == 0
+    return peak
 
 
 @dataclass
@@ -15,13 +46,13 @@ class Cost:
 
 
 def run_once(command: str, env: Mapping[str, str]) -> Cost:
-    start = time.perf_counter()
+    began = time.perf_counter()
     shell = subprocess.Popen(["bash", "-eo", "pipefail", "-c", command], env=env, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(shell.pid, 0)
     shell.returncode = os.waitstatus_to_exitcode(status)
     if shell.returncode != 0:
         raise RuntimeError(f"failed: {command}")
-    return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime)
+    return Cost(time.perf_counter() - began, usage.ru_utime + usage.ru_stime)
 
 
 def compare(

@@ -16,11 +16,16 @@ ACCENTED = "café déjà über señor façade größe naïve år crème jalapeñ
 SYLLABLES = "an bé cor da el fö gar hu in jo ka lé mar ño or pe qui ro sa tü vi wa zé".split()
 
 
+# What people run today: rare separators from bcp, escaped and turned into tabs by awk.
+AWK = r"""BEGIN { FS = "\001\002"; RS = "\001\003"; OFS = "\t" } { gsub(/[\\\t\n\r]/, "\\\\&"); $1 = $1; print }"""
+
+
 @dataclass(frozen=True)
 class Shape:
     name: str
     columns: dict[str, tuple[t.SqlType, str]]  # with the type in PostgreSQL
     make_row: Callable[[random.Random, int], Row]
+    weight: int = 1  # a file benchmark takes this many times fewer rows
 
     def rows(self, count: int, seed: int) -> list[Row]:
         generator = random.Random(seed)
@@ -107,8 +112,21 @@ TEXT = Shape(
     | dict.fromkeys(["first_name", "last_name", "street", "city", "email"], (t.nvarchar(60), "text"))
     | {"notes": (t.nvarchar(400), "text"), "created": (t.datetime2(3), "timestamp(3)")},
     _text_row,
+    weight=2,
 )
-# The types that the other two lack, with many NULLs. It has no target of its own.
+
+
+def _wide_row(r: random.Random, _: int) -> Row:
+    row: Row = []
+    for _ in range(100):
+        row += [str(r.randrange(100)), str(r.randrange(10**7)), f"{r.uniform(0, 1000):.2f}", r.choice(WORDS)]
+        row.append(_day(r) if r.random() < 0.7 else None)
+    return row
+
+
+_FIVE = [(t.INT, "int"), (t.INT, "int"), _DECIMAL, (t.varchar(20), "text"), (t.DATE, "date")]
+WIDE = Shape("500 columns", {f"c{index}": _FIVE[index % 5] for index in range(500)}, _wide_row, weight=25)
+# The types that narrow and text lack, with many NULLs. It has no target of its own.
 MIXED = Shape(
     "mixed",
     {

@@ -71,6 +71,11 @@ void Buffer::grow(size_t needed) {
   void* grown = std::realloc(data_, capacity + kPadding);
   if (grown == nullptr) throw std::bad_alloc();
   heap_used += added;
+  // Touching a large buffer for the first time is otherwise mostly page faults.
+  if (capacity >= kLargeBuffer) {
+    const size_t in_page = reinterpret_cast<uintptr_t>(grown) % 4096;
+    ::madvise(static_cast<char*>(grown) - in_page, capacity + kPadding + in_page, MADV_HUGEPAGE);
+  }
   data_ = static_cast<char*>(grown);
   capacity_ = capacity;
 }

@@ -19,10 +19,10 @@ std::string to_lower(std::string_view text) {
 }
 
 std::string_view trim(std::string_view text) {
-  constexpr std::string_view kBlank = " \t\r\n";
-  const size_t first = text.find_first_not_of(kBlank);
-  if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(kBlank) - first + 1);
+  const auto is_blank = [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; };
+  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
+  return text;
 }
 
 std::optional<uint64_t> parse_unsigned(std::string_view text) {
@@ -49,6 +49,27 @@ std::optional<bool> parse_boolean(std::string_view text) {
   if (word == "true" || word == "yes" || word == "on" || word == "1") return true;
   if (word == "false" || word == "no" || word == "off" || word == "0") return false;
   return std::nullopt;
+}
+
+std::string visible(std::string_view text) {
+  std::string shown;
+  for (const char c : text) {
+    const size_t letter = std::string_view("\t\n\r").find(c);
+    if (letter != std::string_view::npos) {
+      shown += {'\\', "tnr"[letter]};
+    } else {
+      shown += (c >= 0 && c < ' ') || c == '\x7F' ? fmt::format("\\x{:02x}", int{c}) : std::string(1, c);
+    }
+  }
+  return shown;
+}
+
+std::string excerpt(std::string_view text, size_t most) {
+  size_t end = 0;
+  for (size_t count = 0; end < text.size() && (count < most || (text[end] & 0xC0) == 0x80); ++end) {
+    if ((text[end] & 0xC0) != 0x80) ++count;
+  }
+  return visible(text.substr(0, end)) + (end < text.size() ? "…" : "");
 }
 
 std::string enclose(std::string_view text, char open, char close) {

@@ -20,6 +20,10 @@ std::optional<std::string> parse_hex(std::string_view digits);
 // true, yes, on and 1, or their opposites, in any case.
 std::optional<bool> parse_boolean(std::string_view text);
 
+// `text` with control characters as \t, \n or \x01. An excerpt is also cut after `most` characters.
+std::string visible(std::string_view text);
+std::string excerpt(std::string_view text, size_t most = 40);
+
 // Doubles each `close` in `text` and encloses it, as SQL does for names and literals.
 std::string enclose(std::string_view text, char open, char close);
 

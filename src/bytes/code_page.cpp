@@ -20,7 +20,8 @@ const CodePage& CodePage::numbered(int number) {
 CodePage::CodePage(int number) {
   for (size_t byte = 0; byte < 256; ++byte)
     singles_[byte] = byte < 0x80 ? static_cast<char16_t>(byte) : kUndefined;
-  iconv_t converter = iconv_open("UTF-16LE", ("CP" + std::to_string(number)).c_str());
+  iconv_t converter =
+      iconv_open("UTF-16LE", number == kLatin9 ? "ISO-8859-15" : ("CP" + std::to_string(number)).c_str());
   if (reinterpret_cast<intptr_t>(converter) == -1) return;
 
   const auto decode = [&](std::string bytes) {

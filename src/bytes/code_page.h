@@ -12,6 +12,8 @@ class CodePage {
   // What bytes with no meaning decode to. It is half a surrogate pair, so no valid text holds it.
   static constexpr char16_t kUndefined = 0xDC00;
 
+  static constexpr int kLatin9 = 28605;
+
   // Built on first use. In a page that iconv does not know, only ASCII is defined.
   static const CodePage& numbered(int number);
 

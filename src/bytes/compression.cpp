@@ -12,8 +12,8 @@
 namespace tablehaul {
 namespace {
 
-constexpr std::array<std::string_view, 3> kNames{"none", "gzip", "zstd"};
-constexpr std::array<std::string_view, 3> kExtensions{"", ".gz", ".zst"};
+constexpr std::array<std::string_view, 4> kNames{"none", "gzip", "zstd", "snappy"};
+constexpr std::array<std::string_view, 4> kExtensions{"", ".gz", ".zst", ""};
 
 }  // namespace
 
@@ -22,9 +22,9 @@ std::string_view name_of(Codec codec) { return kNames.at(static_cast<size_t>(cod
 std::string_view extension_of(Codec codec) { return kExtensions.at(static_cast<size_t>(codec)); }
 
 Compression Compression::of(Codec codec, std::optional<int> level) {
-  if (codec == Codec::none) {
-    if (level) throw Error(Cause::usage, "--level is given, but nothing is compressed", "Add --compression.");
-    return {};
+  if (codec == Codec::none || codec == Codec::snappy) {
+    if (level) throw Error(Cause::usage, "--level is for gzip and zstd", "Choose one with --compression.");
+    return {.codec = codec};
   }
   const int highest = codec == Codec::gzip ? 9 : 19;
   if (level && (*level < 1 || *level > highest)) {

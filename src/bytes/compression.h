@@ -7,6 +7,7 @@
 //
 // A file is one gzip member or one zstd frame, because some readers stop silently after the first.
 
+#include <any>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -17,7 +18,7 @@
 
 namespace tablehaul {
 
-enum class Codec : uint8_t { none, gzip, zstd };
+enum class Codec : uint8_t { none, gzip, zstd, snappy };  // the last only inside Parquet
 
 Codec parse_codec(std::string_view name);
 std::string_view name_of(Codec codec);
@@ -36,6 +37,7 @@ struct Block {
   std::string_view bytes;  // in `storage`, or the text itself
   size_t text_size = 0;
   uint32_t text_crc = 0;
+  std::any summary;  // what a format with a footer needs to know of it
 };
 
 // The parallel half. This base class passes text through.

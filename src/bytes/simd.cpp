@@ -28,20 +28,59 @@ HWY_INLINE uint64_t block_bits(const T* values, Test test) {
 
 HWY_INLINE uint64_t bits_below(size_t count) { return (uint64_t{1} << count) - 1; }
 
-size_t mark_bytes(std::string_view text, const ByteSet& wanted, uint64_t* marks) {
-  const ByteSet set = wanted;  // a copy cannot alias `marks`, so it stays in registers
-  const auto in_set = [&](auto d, auto bytes) HWY_ATTR {
+// Holds a copy of the set, which cannot alias any output and so stays in registers.
+struct InSet {
+  ByteSet set;
+
+  HWY_INLINE auto operator()(auto d, auto bytes) const {
     auto found = hn::Eq(bytes, hn::Set(d, set[0]));
     HWY_UNROLL(8)
     for (size_t i = 1; i < set.size(); ++i) found = hn::Or(found, hn::Eq(bytes, hn::Set(d, set[i])));
     return found;
-  };
+  }
+};
+
+template <class Test>
+HWY_INLINE uint64_t text_bits(std::string_view text, size_t start, Test test) {
+  const uint64_t bits = block_bits(reinterpret_cast<const uint8_t*>(text.data()) + start, test);
+  return text.size() - start < kBlock ? bits & bits_below(text.size() - start) : bits;
+}
+
+template <class Test>
+HWY_INLINE size_t mark(std::string_view text, uint64_t* marks, Test test) {
   size_t total = 0;
   for (size_t start = 0; start < text.size(); start += kBlock) {
-    uint64_t bits = block_bits(reinterpret_cast<const uint8_t*>(text.data()) + start, in_set);
-    if (text.size() - start < kBlock) bits &= bits_below(text.size() - start);
-    marks[start / kBlock] = bits;
+    marks[start / kBlock] = text_bits(text, start, test);
+    total += hwy::PopCount(marks[start / kBlock]);
+  }
+  return total;
+}
+
+size_t mark_bytes(std::string_view text, const ByteSet& set, uint64_t* marks) {
+  return mark(text, marks, InSet{set});
+}
+
+size_t mark_json_specials(std::string_view text, uint64_t* marks) {
+  return mark(text, marks, [](auto d, auto bytes) HWY_ATTR {
+    return hn::Or(hn::Lt(bytes, hn::Set(d, ' ')),
+                  hn::Or(hn::Eq(bytes, hn::Set(d, '"')), hn::Eq(bytes, hn::Set(d, '\\'))));
+  });
+}
+
+size_t find_bytes(std::string_view text, const ByteSet& set, uint32_t base, uint32_t* positions) {
+  const InSet in_set{set};
+  size_t total = 0;
+  for (size_t start = 0; start < text.size(); start += kBlock) {
+    uint64_t bits = text_bits(text, start, in_set);
+    uint32_t* out = positions + total;
     total += hwy::PopCount(bits);
+    // Twelve at a time whether there are so many or not, which is quicker than a branch that cannot be
+    // predicted.
+    do {
+      HWY_UNROLL(12)
+      for (int i = 0; i < 12; ++i, bits &= bits - 1)
+        *out++ = static_cast<uint32_t>(base + start + static_cast<size_t>(std::countr_zero(bits)));
+    } while (bits != 0);
   }
   return total;
 }
@@ -104,6 +143,16 @@ namespace tablehaul::simd {
 HWY_EXPORT(mark_bytes);
 HWY_EXPORT(utf16_offsets_to_utf8);
 HWY_EXPORT(write_hex);
+HWY_EXPORT(mark_json_specials);
+HWY_EXPORT(find_bytes);
+
+size_t mark_json_specials(std::string_view text, uint64_t* marks) {
+  return HWY_DYNAMIC_DISPATCH(mark_json_specials)(text, marks);
+}
+
+size_t find_bytes(std::string_view text, const ByteSet& set, uint32_t base, uint32_t* positions) {
+  return HWY_DYNAMIC_DISPATCH(find_bytes)(text, set, base, positions);
+}
 
 size_t mark_bytes(std::string_view text, const ByteSet& set, uint64_t* marks) {
   return HWY_DYNAMIC_DISPATCH(mark_bytes)(text, set, marks);

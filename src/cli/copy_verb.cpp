@@ -17,10 +17,15 @@ class CopyCommand {
   }
 
   void run(const std::stop_token& stop) {
+    Buffer::set_heap_limit(options_.budget.heap());
     const Location location = locate(options_.endpoints[1], options_);
     const OutputOptions output = output_options(location, options_);
     const std::unique_ptr<Destination> destination = make_destination(location, output);
-    const std::unique_ptr<Source> source = make_source(options_.endpoints[0], options_, stop);
+    const Note note = [this](const std::string& text) { tell(text); };
+    Rejects rejects(options_.max_rejects, rejects_file(location), note);
+    const std::unique_ptr<Source> source = make_source(
+        options_.endpoints[0], options_,
+        {.infers_types = output.dialect.format == "parquet", .rejects = &rejects, .note = note}, stop);
     outcome_["source"] = source->describe();
     outcome_["destination"] = destination->describe();
     if (options_.dry_run) {
@@ -33,8 +38,14 @@ class CopyCommand {
     const bool rows_reach_screen = rows_go_to_standard_output() && ::isatty(STDOUT_FILENO) != 0;
     if (!options_.quiet && !rows_reach_screen && (!options_.json || !rows_go_to_standard_output()))
       progress.emplace(tally_);
-    const Plan plan = run_copy(*source, *destination, options_.budget, tally_, stop);
+    const CopyJob job{.source = *source,
+                      .make_destination = [&] { return make_destination(location, output); },
+                      .rejects = rejects,
+                      .replaces = options_.mode == Mode::replace,
+                      .budget = output.budget};
+    const Plan plan = run_copy(job, tally_, stop);
     progress.reset();
+    rejected_ = rejects.count();
     summarise(plan, location);
   }
 
@@ -44,11 +55,31 @@ class CopyCommand {
       outcome_["error"] = to_json(*failure);
     }
     if (options_.json) print_json(rows_go_to_standard_output() ? stderr : stdout, outcome_);
-    if (!failure) return kExitComplete;
+    if (!failure) return rejected_ > 0 ? kExitWithRejects : kExitComplete;
     return options_.json && rows_go_to_standard_output() ? exit_code_of(*failure) : report_failure(*failure);
   }
 
  private:
+  void tell(const std::string& text) {
+    outcome_["notes"].push_back(text);
+    if (!options_.json && !options_.quiet) print_note(text);
+  }
+
+  std::optional<Location> rejects_file(const Location& destination) const {
+    if (options_.rejects.empty()) return std::nullopt;
+    Options plain = options_;
+    if (!options_.rejects.starts_with("s3:")) plain.s3 = {};
+    const Location file = locate(options_.rejects, plain);
+    const bool is_among_parts = destination.is_folder() && file.url().starts_with(destination.url()) &&
+                                !is_hidden(file.url().substr(destination.url().size()));
+    if (file.is_folder() || file.url() == destination.url() || options_.rejects == options_.endpoints[0] ||
+        is_among_parts) {
+      throw Error(Cause::usage, "--rejects must be a file of its own",
+                  "Inside a dataset, start its name with _.");
+    }
+    return file;
+  }
+
   bool rows_go_to_standard_output() const {
     return !options_.dry_run && (options_.endpoints[1] == "-" || options_.endpoints[1] == "/dev/stdout");
   }
@@ -63,17 +94,19 @@ class CopyCommand {
     outcome_["threads"] = output.budget.threads;
     outcome_["memory"] = output.budget.total;
     outcome_["consistency"] = plan.consistency;
+    for (const auto& [name, value] : plan.details) outcome_["in_" + name] = value;
     if (plan.estimated_rows) outcome_["estimated_rows"] = *plan.estimated_rows;
     if (!options_.json) {
       for (const auto& [name, value] : outcome_.items()) {
-        if (name == "status") continue;
-        fmt::print("{:<16}{}\n", name,
+        if (name == "status" || name == "notes") continue;
+        fmt::print("{:<19}{}\n", name,
                    value.is_string() ? value.get<std::string>() : format_count(value.get<uint64_t>()));
       }
     }
     for (const Unit& unit : plan.units) {
+      if (unit.statement.empty()) continue;
       outcome_["sql"].push_back(unit.statement);
-      if (!options_.json) fmt::print("{:<16}{}\n", "sql", unit.statement);
+      if (!options_.json) fmt::print("{:<19}{}\n", "sql", unit.statement);
     }
   }
 
@@ -84,24 +117,31 @@ class CopyCommand {
     outcome_["parts"] = tally_.parts.load();
     outcome_["seconds"] = std::round(elapsed.count() * 1000) / 1000;
     outcome_["consistency"] = plan.consistency;
+    outcome_["rejects"] = rejected_;
     outcome_["losses"] = Json::object();
     if (!options_.json && !options_.quiet) {
-      fmt::print(stderr, "Copied {} to {}: {}{}, in {}.\n", format_count(tally_.rows, "row"), location.url(),
-                 location.is_folder() ? format_count(tally_.parts, "part") + ", " : "",
-                 format_size(tally_.bytes), format_duration(elapsed));
+      print_note(fmt::format("Copied {} to {}: {}{}, in {}.", format_count(tally_.rows, "row"),
+                             location.url(),
+                             location.is_folder() ? format_count(tally_.parts, "part") + ", " : "",
+                             format_size(tally_.bytes), format_duration(elapsed)));
+    }
+    if (!options_.json && rejected_ > 0) {
+      print_note(fmt::format("Rejected {}{}.", format_count(rejected_, "row"),
+                             options_.rejects.empty() ? "" : ", into " + options_.rejects));
     }
     for (size_t loss = 0; loss < kLossNames.size(); ++loss) {
       const uint64_t count = tally_.losses.count(static_cast<Loss>(loss));
       if (count == 0) continue;
       outcome_["losses"][kLossNames.at(loss)] = count;
       if (!options_.json)
-        fmt::print(stderr, "Changed {} under --allow-loss {}.\n", format_count(count, "value"),
-                   kLossNames.at(loss));
+        print_note(fmt::format("Changed {} under --allow-loss {}.", format_count(count, "value"),
+                               kLossNames.at(loss)));
     }
   }
 
   const Options& options_;
   Tally tally_;
+  uint64_t rejected_ = 0;
   Json outcome_{{"status", "complete"}};
   std::chrono::steady_clock::time_point start_;
 };

@@ -25,11 +25,12 @@ void examine_database(const Options& given, const StepReport& report, const std:
     options.selection.query =
         given.endpoints[0].starts_with("sqlite:") ? "SELECT count(*) FROM sqlite_master" : "SELECT 1";
   }
-  const std::unique_ptr<Source> source = make_source(options.endpoints[0], options, stop, report);
+  const std::unique_ptr<Source> source = make_source(options.endpoints[0], options, {.report = report}, stop);
   const Plan plan = source->plan(stop);
   const std::unique_ptr<Reader> reader = source->open(plan.units.front(), stop);
   Losses none;
-  for (const std::unique_ptr<Chunk> chunk = reader->make_chunk(none); chunk->read();) throw_if_stopped(stop);
+  for (const std::unique_ptr<Chunk> chunk = reader->make_chunk(none); chunk->read(kMiB);)
+    throw_if_stopped(stop);
   report(Cause::permission, has_table ? fmt::format("the table's {} columns can be read, under {}",
                                                     reader->schema().size(), plan.consistency)
                                       : "a query runs; add --table to test a table");

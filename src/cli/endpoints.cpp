@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <filesystem>
+#include <map>
 
 #include "base/system.h"
 #include "base/text.h"
@@ -13,6 +14,8 @@
 #include "db/mssql/mssql_source.h"
 #include "db/postgres/postgres_source.h"
 #include "db/sqlite/sqlite_source.h"
+#include "files/file_source.h"
+#include "format/file_name.h"
 #include "store/local_store.h"
 #include "store/stream_store.h"
 
@@ -96,11 +99,47 @@ S3Options s3_options(const Options& options) {
   return s3;
 }
 
-// Takes the last extension off `name`, in lower case.
-std::string take_extension(std::filesystem::path& name) {
-  const std::string extension = to_lower(name.extension().string());
-  name.replace_extension();
-  return extension;
+bool has_input_options(const InputOptions& input) {
+  const DialectOptions& dialect = input.dialect;
+  return input.format || input.skip_lines || dialect.delimiter || dialect.row_terminator || dialect.quote ||
+         dialect.escape || dialect.null || dialect.header || dialect.encoding || !dialect.widths.empty();
+}
+
+std::unique_ptr<Source> make_files_source(const std::string& endpoint, const Options& options,
+                                          const SourceContext& context, const std::stop_token& stop) {
+  // Encryption is for what we write. A manifest may name many keys of one bucket.
+  Options reading = options;
+  reading.s3.encryption = reading.s3.kms_key_id = "";
+  const Location location = locate(endpoint, reading);
+  const Selection& selection = options.selection;
+  if (!selection.table.empty() || !selection.query.empty() || !selection.where.empty() ||
+      selection.isolation) {
+    throw Error(Cause::usage,
+                "--table, --query, --where and --isolation are for databases, and the source is not one",
+                "A database is mssql://…, a JDBC or ADO.NET connection string, postgres://… or sqlite:PATH.");
+  }
+  std::map<std::string, std::shared_ptr<Store>> buckets;
+  const Locator locate_listed = [&](const std::string& url) -> Location {
+    if (scheme_of(url) != "s3") return locate(url, reading);
+    BucketAndKey split = split_s3_url(url);
+    std::shared_ptr<Store>& store = buckets[split.bucket];
+    if (!store) store = locate(url, reading).store;
+    return {.store = store, .key = std::move(split.key)};
+  };
+  const bool is_pipe = !location.store->is_remote() && (is_stream(endpoint) || endpoint == "/dev/stdin");
+  const InputFile pipe{.location = location};
+  FileList files = is_pipe ? FileList{.description = pipe.name(), .files = {pipe}}
+                           : list_files(location, locate_listed, context.note, stop);
+  if (files.manifest && has_input_options(options.input)) {
+    throw Error(Cause::usage, "a dataset's manifest says how it is written",
+                "Leave the --in-… options out, or name its parts with a glob.");
+  }
+  InputOptions input = options.input;
+  input.columns = selection.columns;
+  input.infers_types = context.infers_types;
+  input.budget = options.budget;
+  input.note = context.note;
+  return make_file_source(std::move(files), std::move(input), *context.rejects);
 }
 
 }  // namespace
@@ -110,10 +149,11 @@ bool is_database(const std::string& endpoint) {
 }
 
 std::unique_ptr<Source> make_source(const std::string& endpoint, const Options& options,
-                                    const std::stop_token& stop, const StepReport& report) {
-  if (!is_database(endpoint)) {
-    throw Error(Cause::usage, "the source is not a database that tablehaul can read",
-                "Give mssql://…, a JDBC or ADO.NET connection string, postgres://… or sqlite:PATH.");
+                                    const SourceContext& context, const std::stop_token& stop) {
+  if (!is_database(endpoint)) return make_files_source(endpoint, options, context, stop);
+  if (has_input_options(options.input) || !options.input.schema.empty() || !options.input.types.empty()) {
+    throw Error(Cause::usage, "--schema, --type and the --in-… options are for files",
+                "To change a database column's type, CAST it in a --query.");
   }
   const Selection& selection = options.selection;
   if (selection.table.empty() == selection.query.empty())
@@ -130,11 +170,11 @@ std::unique_ptr<Source> make_source(const std::string& endpoint, const Options& 
   if (is_postgres(endpoint)) {
     postgres::Settings settings = postgres::parse_endpoint(endpoint);
     add_credentials(settings, options, stop);
-    return postgres::make_source(std::move(settings), selection, report);
+    return postgres::make_source(std::move(settings), selection, context.report);
   }
   mssql::Settings settings = mssql::parse_endpoint(endpoint);
   add_credentials(settings, options, stop);
-  return mssql::make_source(std::move(settings), selection, report);
+  return mssql::make_source(std::move(settings), selection, context.report);
 }
 
 Location locate(const std::string& endpoint, const Options& options) {
@@ -147,8 +187,9 @@ Location locate(const std::string& endpoint, const Options& options) {
   if (endpoint.empty() || scheme_of(endpoint) || is_database(endpoint) ||
       (endpoint.contains(';') && mask_secrets(endpoint) != endpoint) || endpoint.starts_with("s3:") ||
       endpoint.starts_with("odbc:") || endpoint.starts_with('@')) {
-    throw Error(Cause::usage, "the destination is not one that tablehaul can write",
-                "Give a path, s3://bucket/key or - for standard output. End it in / for a dataset.");
+    throw Error(Cause::usage, "an endpoint is not of a kind that tablehaul can use there",
+                "Files are a path, s3://bucket/key or -. A source may also be mssql://…, postgres://… or "
+                "sqlite:PATH.");
   }
   if (!options.s3.encryption.empty() || !options.s3.kms_key_id.empty()) {
     throw Error(Cause::usage, "server-side encryption is asked for, but the destination is not in S3");
@@ -167,34 +208,35 @@ void probe_store(const std::string& endpoint, const Options& options, const Step
 }
 
 OutputOptions output_options(const Location& location, const Options& options) {
-  std::filesystem::path name = std::filesystem::path(location.key).filename();
-  std::string extension = take_extension(name);
-  std::optional<Codec> named_codec;
-  if (extension == ".gz" || extension == ".gzip") named_codec = Codec::gzip;
-  if (extension == ".zst" || extension == ".zstd") named_codec = Codec::zstd;
-  if (named_codec) extension = take_extension(name);
-  for (const std::string_view other : {".parquet", ".json", ".jsonl", ".ndjson", ".avro", ".orc", ".xls",
-                                       ".xlsx", ".bz2", ".xz", ".zip", ".lz4"}) {
-    if (extension == other && !options.out_format) {
-      throw Error(Cause::usage, fmt::format("tablehaul cannot write {} files", extension),
-                  "Name the file .csv or .tsv, with .gz or .zst if wanted, or give --out-format.");
-    }
+  const NameMeaning named = meaning_of_name(location.key);
+  if (!named.foreign_extension.empty()) {
+    throw Error(Cause::usage, fmt::format("tablehaul cannot write {} files", named.foreign_extension),
+                "Name the file .csv, .tsv, .jsonl or .parquet. Text may end in .gz or .zst.");
   }
-  const Codec codec =
-      options.codec.value_or(named_codec.value_or(location.is_folder() ? Codec::gzip : Codec::none));
-  if (named_codec && codec != named_codec) {
-    throw Error(Cause::usage,
-                fmt::format("--compression {} contradicts the name {}", name_of(codec), location.url()));
+  const std::string format = options.out_format.value_or(named.format.value_or("csv"));
+  const bool is_parquet = format == "parquet";
+  const Codec usual = location.is_folder() ? Codec::gzip : Codec::none;
+  const Codec codec = options.codec.value_or(is_parquet ? Codec::snappy : named.codec.value_or(usual));
+  if (named.codec && (codec != named.codec || is_parquet)) {
+    throw Error(Cause::usage, fmt::format("{} with {} compression contradicts the name {}", format,
+                                          name_of(codec), location.url()));
   }
-  OutputOptions output{
-      .mode = options.mode,
-      .dialect = Dialect::of(
-          options.out_format.value_or(std::string(format_for_extension(extension).value_or("csv"))),
-          options.out_dialect),
-      .compression = Compression::of(codec, options.level),
-      .split_rows = options.split_rows,
-      .split_size = options.split_size,
-      .budget = options.budget};
+  if (codec == Codec::snappy && !is_parquet)
+    throw Error(Cause::usage, "snappy is only for Parquet", "Use gzip or zstd for text.");
+  OutputOptions output{.mode = options.mode,
+                       .dialect = Dialect::of(format, options.out_dialect),
+                       .compression = Compression::of(codec, options.level),
+                       .split_rows = options.split_rows,
+                       .split_size = options.split_size,
+                       .parquet_nanoseconds = options.parquet_nanoseconds,
+                       .budget = options.budget};
+  if (!output.dialect.is_delimited() &&
+      output.dialect !=
+          Dialect::of(format, {.encoding = is_parquet ? std::nullopt : options.out_dialect.encoding})) {
+    throw Error(Cause::usage, fmt::format("{} has no such dialect setting", format),
+                "Leave the --out-… option out.");
+  }
+  output.budget.makes_row_groups = is_parquet;
   if (location.is_folder() && !output.split_rows && !output.split_size) output.split_size = kDefaultPartSize;
   return output;
 }

@@ -4,15 +4,24 @@
 
 #include "cli/options.h"
 #include "net/steps.h"
+#include "pipeline/rejects.h"
 #include "store/store.h"
 
 namespace tablehaul {
 
 bool is_database(const std::string& endpoint);
 
-// It may prompt for a password, but does not connect yet.
+// What a source needs from the verb that reads it.
+struct SourceContext {
+  bool infers_types = false;
+  Rejects* rejects = nullptr;  // for files
+  Note note;
+  StepReport report = ignore_steps;
+};
+
+// It may prompt for a password and list files, but reads no rows yet.
 std::unique_ptr<Source> make_source(const std::string& endpoint, const Options& options,
-                                    const std::stop_token& stop, const StepReport& report = ignore_steps);
+                                    const SourceContext& context, const std::stop_token& stop);
 
 Location locate(const std::string& endpoint, const Options& options);
 

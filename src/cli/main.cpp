@@ -1,3 +1,5 @@
+#include <fcntl.h>
+
 #include <algorithm>
 
 #include "base/url.h"
@@ -9,19 +11,30 @@
 namespace tablehaul {
 namespace {
 
+constexpr const char* kSourceHelp =
+    "mssql://user@host/database, a JDBC or ADO.NET string, postgres://… or sqlite:PATH; or a file, glob, "
+    "folder, dataset or "
+    "Redshift manifest, on disk or at s3://…; or - for standard input.";
+
 std::vector<Verb> declare_verbs() {
   return {
       {.name = "copy",
-       .help = "Copy a table, or a query's rows, to a file or a dataset.",
-       .operands = {{"SRC",
-                     "mssql://user@host/database, a JDBC or ADO.NET string, postgres://… or sqlite:PATH."},
+       .help = "Copy a table, a query's rows or files to a file or a dataset.",
+       .operands = {{"SRC", kSourceHelp},
                     {"DST", "A path, s3://bucket/key or - for standard output. End it in / for a dataset."}},
        .examples =
            "Examples:\n"
            "  tablehaul copy mssql://etl@db1/sales s3://lake/orders/ --table dbo.orders --out-format escaped "
            "--split-rows 10M\n"
-           "  tablehaul copy postgres://etl@db2/shop items.csv.gz --query 'SELECT id, name FROM items'",
+           "  tablehaul copy postgres://etl@db2/shop items.csv.gz --query 'SELECT id, name FROM items'\n"
+           "  tablehaul copy 'exports/*.csv.gz' orders.parquet --type 'total=decimal(12,2)'",
        .run = run_copy_verb},
+      {.name = "inspect",
+       .help = "Show a source's dialect, columns, types and first rows.",
+       .operands = {{"SRC", kSourceHelp}},
+       .examples = "Examples:\n  tablehaul inspect orders.csv\n  tablehaul inspect mssql://etl@db1/sales "
+                   "--table dbo.orders",
+       .run = run_inspect_verb},
       {.name = "doctor",
        .help = "Test a connection step by step: DNS, TCP, TLS, login and permission.",
        .operands = {{"URL", "A database, or a folder that a copy would write to."}},
@@ -30,6 +43,14 @@ std::vector<Verb> declare_verbs() {
                    "  tablehaul doctor s3://lake/orders/",
        .run = run_doctor_verb},
   };
+}
+
+// Otherwise a file that we open could become standard error, and get our messages among its rows.
+void occupy_closed_standard_streams() {
+  for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (::fcntl(descriptor, F_GETFD) < 0)
+      ::open("/dev/null", descriptor == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+  }
 }
 
 // Copies the arguments, and stars out their secrets where `ps` would show them.
@@ -44,11 +65,14 @@ std::vector<std::string> take_arguments(std::span<char*> given) {
 
 int main(int argc, char** argv) {
   using namespace tablehaul;
+  occupy_closed_standard_streams();
   try {
     const std::vector<Verb> verbs = declare_verbs();
     const std::optional<Command> command = parse_command_line(verbs, take_arguments({argv + 1, argv + argc}));
     const int exit_code = command ? command->verb->run(command->options, handle_signals()) : kExitComplete;
-    if (std::fflush(stdout) != 0) throw system_error("cannot write to standard output", errno);
+    // A copy that has committed must not look failed, or it would be run again.
+    const bool has_copied = command && command->verb->name == "copy" && !command->options.dry_run;
+    if (std::fflush(stdout) != 0 && !has_copied) throw system_error("cannot write to standard output", errno);
     return exit_code;
   } catch (const std::exception& failure) {
     return report_failure(as_error(failure));

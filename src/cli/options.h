@@ -9,6 +9,7 @@
 
 #include "dataset/output_options.h"
 #include "db/selection.h"
+#include "files/input_options.h"
 #include "store/s3/s3_store.h"
 
 namespace tablehaul {
@@ -21,6 +22,11 @@ struct Options {
   std::string password_file;
   std::string access_token_file;
 
+  InputOptions input;
+  uint64_t max_rejects = 0;
+  std::string rejects;
+  size_t rows_to_show = 10;
+
   Mode mode = Mode::create;
   std::optional<std::string> out_format;
   DialectOptions out_dialect;
@@ -28,6 +34,7 @@ struct Options {
   std::optional<int> level;
   std::optional<uint64_t> split_rows;
   std::optional<uint64_t> split_size;
+  bool parquet_nanoseconds = false;
   std::vector<Loss> allowed_losses;
   S3Options s3;
 
@@ -38,10 +45,10 @@ struct Options {
 };
 
 struct OptionSpec {
-  std::string_view name;        // without the dashes
+  std::string name;             // without the dashes
   std::string_view value_name;  // empty for a flag
   std::string_view help;
-  void (*apply)(Options& options, const std::string& value);
+  std::function<void(Options& options, const std::string& value)> apply;
   bool may_repeat = false;
 };
 

@@ -1,5 +1,7 @@
 #include "cli/report.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 namespace tablehaul {
@@ -12,6 +14,10 @@ std::string printable(std::string text) {
 }
 
 }  // namespace
+
+void print_note(const std::string& text) {
+  std::fputs(((::isatty(STDERR_FILENO) != 0 ? "\r\033[K" : "") + printable(text) + "\n").c_str(), stderr);
+}
 
 Error as_error(const std::exception& failure) {
   if (const auto* error = dynamic_cast<const Error*>(&failure)) return *error;

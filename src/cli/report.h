@@ -11,6 +11,10 @@ namespace tablehaul {
 using Json = nlohmann::ordered_json;
 
 inline constexpr int kExitComplete = 0;
+inline constexpr int kExitWithRejects = 3;
+
+// A line on standard error, over any live progress.
+void print_note(const std::string& text);
 
 // Any exception as an Error.
 Error as_error(const std::exception& failure);

@@ -2,15 +2,14 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <simdutf.h>
 #include <termios.h>
-
-#include <cerrno>
-#include <fstream>
 
 #include "base/error.h"
 #include "base/quantity.h"
-#include "db/mssql/tds/wire.h"
+#include "bytes/encoding.h"
 #include "net/waiter.h"
+#include "store/inputs.h"
 
 namespace tablehaul {
 namespace {
@@ -38,17 +37,20 @@ class EchoOff {
 
 }  // namespace
 
+std::string read_text_file(const std::string& path, size_t limit) {
+  std::unique_ptr<Input> input = open_stream(path, {});
+  const std::string encoding = take_byte_order_mark(*input).value_or(std::string(kUtf8));
+  Buffer text;
+  if (decode_to_utf8(std::move(input), encoding)->read(text, limit + 1) > limit) {
+    throw Error(Cause::usage, fmt::format("{} is over the limit of {}", path, format_size(limit)));
+  }
+  if (!simdutf::validate_utf8(text.data(), text.size()))
+    throw Error(Cause::usage, path + " is not UTF-8", "Save it as UTF-8.");
+  return std::string(text.view());
+}
+
 std::string read_secret_file(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  std::string text(32 * kKiB, '\0');
-  if (!file.is_open() || file.read(text.data(), std::ssize(text)).bad())
-    throw system_error("cannot read " + path, errno);
-  if (file.good())
-    throw Error(Cause::usage, path + " is over 32 KiB, which is too long for a password or token");
-  text.resize(static_cast<size_t>(file.gcount()));
-  if (text.starts_with("\xFF\xFE")) text = tds::from_utf16(text);
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
-  text = without_line_break(std::move(text));
+  std::string text = without_line_break(read_text_file(path, 32'000));
   if (text.empty() || text.find_first_of({"\n\0", 2}) != std::string::npos) {
     throw Error(Cause::usage, path + " must hold the secret alone, as one line of UTF-8");
   }

@@ -6,7 +6,10 @@
 
 namespace tablehaul {
 
-// A file's content without its last line break, as UTF-8. A BOM is honoured.
+// A small file's content as UTF-8. A BOM is honoured.
+std::string read_text_file(const std::string& path, size_t limit);
+
+// Likewise for a file of one line, without its line break.
 std::string read_secret_file(const std::string& path);
 
 // Asks on the terminal, without echo. Returns nothing if standard error is not one.

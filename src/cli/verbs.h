@@ -7,6 +7,7 @@
 namespace tablehaul {
 
 int run_copy_verb(const Options& options, const std::stop_token& stop);
+int run_inspect_verb(const Options& options, const std::stop_token& stop);
 int run_doctor_verb(const Options& options, const std::stop_token& stop);
 
 }  // namespace tablehaul

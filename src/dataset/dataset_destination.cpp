@@ -16,10 +16,6 @@ namespace tablehaul {
 namespace {
 
 constexpr std::string_view kPartPrefix = "part-";
-constexpr std::string_view kMarkerPrefix = "_unfinished-";
-
-// Warehouses skip such names, so they are bookkeeping and not data.
-bool is_hidden(std::string_view name) { return name.starts_with('_') || name.starts_with('.'); }
 
 bool is_part(std::string_view name) { return name.starts_with(kPartPrefix) && !name.contains('/'); }
 
@@ -51,7 +47,7 @@ class DatasetDestination final : public Destination {
   std::string describe() const override { return folder_.url(); }
 
   void check(const std::stop_token& stop) override {
-    const std::vector<ObjectInfo> objects = folder_.store->list(folder_.key, stop);
+    const std::vector<ObjectInfo> objects = folder_.store->list(folder_.key, stop, Depth::any);
     const auto found = std::ranges::find(objects, key_of(kManifestName), &ObjectInfo::key);
     if (found != objects.end()) old_manifest_ = *found;
     if (old_manifest_ && options_.mode == Mode::create) {
@@ -89,12 +85,16 @@ class DatasetDestination final : public Destination {
       manifest_.losses.at(loss) += losses_->count(static_cast<Loss>(loss));
     }
     // Listed before the commit: whatever appears after it belongs to a run that builds on this one.
-    const Leftovers leftovers = find_leftovers(folder_.store->list(folder_.key, {}));
+    const Leftovers leftovers = find_leftovers(folder_.store->list(folder_.key, {}, Depth::one));
     publish_manifest();
+    bool has_old_parts = true;
     try {
       remove(leftovers.parts);
+      has_old_parts = false;
       remove(leftovers.markers);
     } catch (const Error& failure) {
+      // A marker that stays does no harm, and a failure now would invite a second append.
+      if (!has_old_parts) return;
       throw Error(failure.cause(),
                   fmt::format("the dataset is complete, but old files remain: {}", failure.what()),
                   "Remove the files that its manifest does not list before loading the folder.");
@@ -109,8 +109,9 @@ class DatasetDestination final : public Destination {
 
     std::unique_ptr<Upload> begin_part(Part& part, const std::stop_token& stop) override {
       const OutputOptions& options = dataset_.options_;
-      part.path = fmt::format("{}{}-{:05}-{:06}{}{}", kPartPrefix, dataset_.run_, unit_, count_++,
-                              options.dialect.extension(), extension_of(options.compression.codec));
+      part.path = fmt::format(
+          "{}{}-{:05}-{:06}{}{}", kPartPrefix, dataset_.run_, unit_, count_++, options.dialect.extension(),
+          options.dialect.format == "parquet" ? "" : extension_of(options.compression.codec));
       {
         const std::scoped_lock lock(dataset_.mutex_);
         dataset_.written_.push_back(part.path);
@@ -212,13 +213,12 @@ class DatasetDestination final : public Destination {
         folder_.store->upload(key_of(kManifestName), Precondition::as_seen(old_manifest_), {});
     upload->write(manifest_.to_json());
     try {
-      may_be_committed_ = true;
       upload->commit();
-    } catch (const Error& failure) {
-      // After a time-out the manifest may still appear, and then it must find its parts.
-      may_be_committed_ = failure.retry_may_help();
+    } catch (const CommitInDoubt&) {
+      may_be_committed_ = true;  // and then the manifest must find its parts
       throw;
     }
+    may_be_committed_ = true;
   }
 
   void remove(std::vector<std::string> names) const {

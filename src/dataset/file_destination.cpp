@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "dataset/part_writer.h"
+#include "store/stream_store.h"
 
 namespace tablehaul {
 namespace {
@@ -36,6 +37,8 @@ class FileDestination final : public Destination {
   }
 
   std::string describe() const override { return file_.url(); }
+
+  bool can_start_over() const override { return !is_stream(file_.key) || file_.store->is_remote(); }
 
   void check(const std::stop_token& stop) override {
     const std::optional<ObjectInfo> existing = file_.store->stat(file_.key, stop);

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "bytes/encoding.h"
 
 namespace tablehaul {
 namespace {
@@ -20,6 +21,7 @@ Json character_to_json(std::optional<char> character) {
 }
 
 Json dialect_to_json(const Dialect& dialect) {
+  if (!dialect.is_delimited()) return {{"format", dialect.format}, {"encoding", dialect.encoding}};
   return {{"format", dialect.format},
           {"delimiter", dialect.delimiter},
           {"row_terminator", dialect.row_terminator},
@@ -27,19 +29,23 @@ Json dialect_to_json(const Dialect& dialect) {
           {"escape", character_to_json(dialect.escape)},
           {"null", dialect.null},
           {"header", dialect.header},
-          {"encoding", "utf-8"}};
+          {"encoding", dialect.encoding}};
 }
 
 Dialect dialect_from_json(const Json& json) {
   const auto text = [&](const char* name) {
     return json.at(name).is_null() ? "" : json.at(name).get<std::string>();
   };
+  const std::string encoding =
+      text("encoding") == kNetezzaEncoding ? text("encoding") : checked_encoding(text("encoding"));
+  if (!json.contains("delimiter")) return Dialect::of(text("format"), {.encoding = encoding});
   return Dialect::of(text("format"), {.delimiter = text("delimiter"),
                                       .row_terminator = text("row_terminator"),
                                       .quote = text("quote"),
                                       .escape = text("escape"),
                                       .null = text("null"),
-                                      .header = json.at("header").get<bool>()});
+                                      .header = json.at("header").get<bool>(),
+                                      .encoding = encoding});
 }
 
 Part part_from_json(const Json& json) {

@@ -8,6 +8,7 @@
 namespace tablehaul {
 
 inline constexpr std::string_view kManifestName = "_manifest.json";
+inline constexpr std::string_view kMarkerPrefix = "_unfinished-";
 
 struct Part {
   std::string path;  // relative to the dataset

@@ -16,6 +16,7 @@ struct OutputOptions {
   Compression compression;
   std::optional<uint64_t> split_rows;
   std::optional<uint64_t> split_size;  // in stored bytes
+  bool parquet_nanoseconds = false;
   MemoryBudget budget;
 };
 

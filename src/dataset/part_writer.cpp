@@ -4,10 +4,18 @@
 #include <deque>
 
 #include "bytes/crc32.h"
-#include "format/delimited/row_formatter.h"
+#include "format/parquet/parquet_output.h"
+#include "format/text_output.h"
 
 namespace tablehaul {
 namespace {
+
+std::unique_ptr<OutputFormat> make_format(const OutputOptions& options, const Schema& schema,
+                                          Losses& losses) {
+  if (options.dialect.format == "parquet")
+    return make_parquet_output(schema, options.compression, options.parquet_nanoseconds, losses);
+  return make_text_output(schema, options.dialect, options.compression, losses);
+}
 
 // The ordered half: packs blocks of whole rows into parts.
 class PartWriter final : public Writer {
@@ -15,18 +23,16 @@ class PartWriter final : public Writer {
   PartWriter(const OutputOptions& options, const Schema& schema, std::unique_ptr<PartTarget> target,
              Tally& tally, std::stop_token stop)
       : options_(options),
-        schema_(schema),
         tally_(tally),
         stop_(std::move(stop)),
         target_(std::move(target)),
-        stream_(make_stream_encoder(options.compression, options.budget.threads, options.budget.codec(),
-                                    [this](std::string_view bytes) { store_bytes(bytes); })) {
-    if (!options.dialect.header) return;
-    RowFormatter(options.dialect, schema, tally.losses).append_header(header_text_);
-    make_block_encoder(options.compression)->encode(header_text_.view(), header_);
-  }
+        format_(make_format(options, schema, tally.losses)),
+        stream_(
+            format_->make_stream(options.budget, [this](std::string_view bytes) { store_bytes(bytes); })) {}
 
   std::unique_ptr<Encoder> make_encoder() override;
+
+  uint64_t rows_written() const { return rows_written_; }
 
   void write(const Block& block, size_t rows) {
     if (upload_ && options_.split_size && !stream_->fits(block, *options_.split_size)) end_part();
@@ -46,10 +52,11 @@ class PartWriter final : public Writer {
 
  private:
   void begin_part() {
+    throw_if_stopped(stop_);
     part_ = {};
     upload_ = target_->begin_part(part_, stop_);
     stream_->begin();
-    if (!header_text_.empty()) stream_->add(header_);
+    if (const Block* header = format_->header()) stream_->add(*header);
   }
 
   void store_bytes(std::string_view bytes) {
@@ -66,48 +73,44 @@ class PartWriter final : public Writer {
   }
 
   const OutputOptions& options_;
-  const Schema& schema_;
   Tally& tally_;
   std::stop_token stop_;
   std::unique_ptr<PartTarget> target_;
+  std::unique_ptr<OutputFormat> format_;
   std::unique_ptr<StreamEncoder> stream_;
-  Buffer header_text_;
-  Block header_;
   std::unique_ptr<Upload> upload_;
   Part part_;
   uint64_t rows_written_ = 0;
 };
 
-// The parallel half: formats a chunk, and compresses it in blocks that end wherever a part may end.
+// The parallel half: encodes a chunk in blocks that end wherever a part may end.
 class PartEncoder final : public Encoder {
  public:
-  PartEncoder(PartWriter& writer, const OutputOptions& options, const Schema& schema, Losses& losses)
-      : writer_(writer),
-        options_(options),
-        formatter_(options.dialect, schema, losses),
-        compressor_(make_block_encoder(options.compression)) {}
+  PartEncoder(PartWriter& writer, const OutputOptions& options, std::unique_ptr<RowBlocks> rows)
+      : writer_(writer), options_(options), rows_(std::move(rows)) {}
 
   void add(const Batch& batch) override {
-    if (row_ends_.empty()) first_row_ = batch.first_row;
-    formatter_.append(batch, text_, row_ends_);
+    if (rows_->rows() == 0) first_row_ = batch.first_row;
+    rows_->add(batch);
   }
 
   void seal() override {
     piece_count_ = 0;
-    for (size_t row = 0, start = 0; row < row_ends_.size(); start = row_ends_[row - 1]) {
+    for (size_t row = 0; row < rows_->rows(); row += pieces_[piece_count_++].rows) {
       if (piece_count_ == pieces_.size()) pieces_.emplace_back();
-      Piece& piece = pieces_[piece_count_++];
-      piece.rows = rows_of_block(row, start);
-      row += piece.rows;
-      compressor_->encode(text_.view().substr(start, row_ends_[row - 1] - start), piece.block);
+      Piece& piece = pieces_[piece_count_];
+      piece.rows = rows_of_block(row);
+      rows_->encode(row, piece.rows, piece.block);
     }
   }
 
   void write() override {
+    // A file's rows get their numbers only now. Where a part ends among them, the blocks are cut again.
+    const bool was_misnumbered = std::exchange(first_row_, writer_.rows_written()) != writer_.rows_written();
+    if (was_misnumbered && rows_until_split(0) < rows_->rows()) seal();
     for (size_t index = 0; index < piece_count_; ++index)
       writer_.write(pieces_[index].block, pieces_[index].rows);
-    text_.clear();
-    row_ends_.clear();
+    rows_->clear();
   }
 
  private:
@@ -116,32 +119,29 @@ class PartEncoder final : public Encoder {
     size_t rows = 0;
   };
 
-  // How many rows go in the block that begins with `row`, at byte `start`.
-  size_t rows_of_block(size_t row, size_t start) const {
-    uint64_t rows = row_ends_.size() - row;
-    if (const auto limit = options_.split_rows) rows = std::min(rows, *limit - (first_row_ + row) % *limit);
-    if (const auto limit = options_.split_size) {
-      // Blocks of an eighth of the limit fill a part to at least seven eighths.
-      const auto first = row_ends_.begin() + static_cast<ptrdiff_t>(row);
-      const auto within = std::upper_bound(first, row_ends_.end(), start + *limit / 8) - first;
-      rows = std::clamp<uint64_t>(static_cast<uint64_t>(within), 1, rows);
-    }
-    return rows;
+  uint64_t rows_until_split(size_t row) const {
+    return options_.split_rows ? *options_.split_rows - (first_row_ + row) % *options_.split_rows
+                               : UINT64_MAX;
+  }
+
+  size_t rows_of_block(size_t row) const {
+    const uint64_t rows = std::min(rows_->rows() - row, rows_until_split(row));
+    // Blocks of an eighth of the limit fill a part to at least seven eighths.
+    return options_.split_size
+               ? std::clamp<uint64_t>(rows_->rows_within(row, *options_.split_size / 8), 1, rows)
+               : rows;
   }
 
   PartWriter& writer_;
   const OutputOptions& options_;
-  RowFormatter formatter_;
-  std::unique_ptr<BlockEncoder> compressor_;
+  std::unique_ptr<RowBlocks> rows_;
   uint64_t first_row_ = 0;
-  Buffer text_;
-  std::vector<size_t> row_ends_;
   std::deque<Piece> pieces_;  // kept for their buffers; the first `piece_count_` are in use
   size_t piece_count_ = 0;
 };
 
 std::unique_ptr<Encoder> PartWriter::make_encoder() {
-  return std::make_unique<PartEncoder>(*this, options_, schema_, tally_.losses);
+  return std::make_unique<PartEncoder>(*this, options_, format_->make_blocks());
 }
 
 }  // namespace

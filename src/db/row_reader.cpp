@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "pipeline/memory_budget.h"
-
 namespace tablehaul {
 
 class RowReader::RowChunk final : public Chunk {
@@ -13,16 +11,13 @@ class RowReader::RowChunk final : public Chunk {
       decoders_.push_back(reader.make_decoder(column));
   }
 
-  std::optional<size_t> read() override {
+  std::optional<size_t> read(size_t target) override {
     raw_.clear();
-    reader_.fetch(raw_, MemoryBudget::kChunkBytes);
+    reader_.fetch(raw_, target);
     if (raw_.rows == 0) return std::nullopt;
     first_row_ = std::exchange(reader_.rows_fetched_, reader_.rows_fetched_ + raw_.rows);
     next_row_ = 0;
-    // Small enough for a core's cache, but with enough rows to repay the set-up of each column.
-    constexpr size_t kBatchBytes = 64 * kKiB;
-    constexpr size_t kFewestRows = 64;
-    batch_rows_ = std::max(kFewestRows, kBatchBytes * raw_.rows / raw_.footprint());
+    batch_rows_ = rows_per_batch(raw_.rows, raw_.footprint());
     return raw_.footprint();
   }
 
@@ -61,9 +56,7 @@ std::unique_ptr<Chunk> RowReader::make_chunk(Losses& losses) {
 
 void RowReader::set_schema(Schema schema) {
   if (schema.empty()) throw no_result_set();
-  for (size_t index = 0; index < schema.size(); ++index) {
-    if (schema[index].name.empty()) schema[index].name = "column" + std::to_string(index + 1);
-  }
+  name_unnamed_columns(schema);
   schema_ = std::move(schema);
 }
 

@@ -4,12 +4,21 @@
 
 #include "pipeline/destination.h"
 #include "pipeline/memory_budget.h"
+#include "pipeline/rejects.h"
 #include "pipeline/source.h"
 
 namespace tablehaul {
 
+struct CopyJob {
+  Source& source;
+  // Called again if the copy has to start over with a wider schema.
+  std::function<std::unique_ptr<Destination>()> make_destination;
+  Rejects& rejects;
+  bool replaces;
+  MemoryBudget budget;
+};
+
 // Plans, streams each unit through the ring, and commits. Returns the plan that it ran.
-Plan run_copy(Source& source, Destination& destination, const MemoryBudget& budget, Tally& tally,
-              const std::stop_token& stop);
+Plan run_copy(const CopyJob& job, Tally& tally, const std::stop_token& stop);
 
 }  // namespace tablehaul

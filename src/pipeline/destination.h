@@ -18,6 +18,11 @@ struct Tally {
   std::atomic<uint64_t> parts{0};
   std::atomic<uint64_t> estimated_rows{0};  // 0 if unknown
   Losses losses;
+
+  void reset() {
+    rows = bytes = parts = 0;
+    losses.reset_counts();
+  }
 };
 
 // One lane's share of a Writer. For each chunk: `add` its batches, `seal`, and `write`.
@@ -48,6 +53,9 @@ class Destination {
   virtual ~Destination() = default;
 
   virtual std::string describe() const = 0;
+
+  // False for a pipe, where what is written cannot be taken back.
+  virtual bool can_start_over() const { return true; }
 
   // Refuses a destination that the mode does not allow. Changes nothing.
   virtual void check(const std::stop_token& stop) = 0;

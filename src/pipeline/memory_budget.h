@@ -10,23 +10,30 @@ namespace tablehaul {
 // How --memory and --threads are shared out. Each share has an owner that waits when it is used up.
 struct MemoryBudget {
   static constexpr size_t kDefault = 512 * kMiB;
-  // A source stops filling a chunk at this size.
-  static constexpr size_t kChunkBytes = kMiB;
+  static constexpr size_t kUsualChunk = kMiB;
 
   size_t total = kDefault;
   unsigned threads = 1;
+  bool makes_row_groups = false;  // each chunk becomes a Parquet row group, so it must be far larger
 
-  // Parts on their way to an object store.
+  // A source stops filling a chunk at this size.
+  size_t chunk() const { return makes_row_groups ? std::min(32 * kMiB, total / 16) : kUsualChunk; }
+
+  // Parts on their way to an object store, and ranges on their way from one.
   size_t uploads() const { return total / 4; }
+  size_t downloads() const { return total / 16; }
   // A compressor's own workers.
   size_t codec() const { return total / 8; }
   // All Buffers. The rest is the codec's, and the program's own code and libraries.
   size_t heap() const { return total - codec() - 24 * kMiB; }
-  // Chunks in the ring, as read. A chunk takes up to eight times that while it is converted.
-  size_t chunks() const { return total / 24; }
+  // Chunks in the ring, as read. Converting one takes up to eight times that as text, and twice as a row
+  // group.
+  size_t chunks() const { return makes_row_groups ? total / 5 : total / 24; }
+  // Of a text file. A quote that never closes shows as a row past this.
+  size_t longest_row() const { return std::min<size_t>(total / 4, 1'000'000'000); }
 
   // One lane more than threads, since one is mostly waiting for the source or the destination.
-  size_t lanes() const { return threads == 1 ? 1 : std::min<size_t>(threads + 1, chunks() / kChunkBytes); }
+  size_t lanes() const { return threads == 1 ? 1 : std::min<size_t>(threads + 1, chunks() / chunk()); }
 };
 
 }  // namespace tablehaul

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/error.h"
 #include "table/batch.h"
 #include "table/losses.h"
 
@@ -14,13 +15,20 @@ namespace tablehaul {
 // A piece of the work that can be read without the others.
 struct Unit {
   size_t index = 0;
-  std::string statement;  // the SQL that reads it
+  std::string statement;  // the SQL that reads it, if any does
 };
 
 struct Plan {
   std::vector<Unit> units;
   std::string consistency;  // the view of the source that the rows come from, such as "snapshot"
   std::optional<uint64_t> estimated_rows;
+  std::vector<std::pair<std::string, std::string>> details;  // how files are written, for people to read
+};
+
+// A row does not fit a schema that was taken from the first rows. See Source::settle_schema.
+class SchemaOutgrown : public Error {
+ public:
+  using Error::Error;
 };
 
 // One lane's share of a Reader: a run of whole rows.
@@ -28,12 +36,18 @@ class Chunk {
  public:
   virtual ~Chunk() = default;
 
-  // Serial. Takes the reader's next rows and returns their size. Returns nothing only once the source has
-  // confirmed that every row was delivered; any other ending throws.
-  virtual std::optional<size_t> read() = 0;
+  // Serial. Takes about `target` bytes of the reader's next rows, and returns their size. Returns nothing
+  // only once the source has confirmed that every row was delivered; any other ending throws.
+  virtual std::optional<size_t> read(size_t target) = 0;
 
   // Parallel. Converts the next few of those rows, and returns false when none are left.
   virtual bool decode(Batch& batch) = 0;
+
+  // Serial, in the order of reading, before the rows are written. Reports those that were rejected.
+  virtual void settle() {}
+
+  // Where a row of the last batch is in its file. Empty if its number says all that there is to say.
+  virtual std::string place_of(size_t /*row*/) const { return {}; }
 };
 
 // One unit being read. Destroying it early cancels the read.
@@ -57,6 +71,10 @@ class Source {
 
   // When `stop` fires, any wait in this call or in the reader ends with an error.
   virtual std::unique_ptr<Reader> open(const Unit& unit, const std::stop_token& stop) = 0;
+
+  // Looks at every row, so that the schema cannot be outgrown. Returns false if it never could be, or if the
+  // rows cannot be read twice. Otherwise units start from their first row when they are opened again.
+  virtual bool settle_schema(const std::stop_token& /*stop*/) { return false; }
 };
 
 }  // namespace tablehaul

@@ -84,7 +84,12 @@ class LocalUpload final : public Upload {
     file_ = {};
     // The lock makes the test and the rename one step for every tablehaul that shares the folder.
     const Descriptor folder(::open(path_.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-    ::flock(folder.get(), LOCK_EX);
+    // It is held for an instant. A holder that stays is something else, such as flock(1) around this very
+    // run.
+    for (int tries = 0; precondition_.kind != Precondition::Kind::none && tries < 500; ++tries) {
+      if (::flock(folder.get(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) break;
+      sleep_for(std::chrono::milliseconds(2), {});
+    }
     if (!precondition_holds())
       throw Error(Cause::conflict, key_ + " was written by something else meanwhile");
     check(::rename(temporary_.c_str(), path_.c_str()));
@@ -116,16 +121,18 @@ class LocalStore final : public Store {
  public:
   std::string url_of(std::string_view key) const override { return std::string(key); }
 
-  std::vector<ObjectInfo> list(const std::string& folder, const std::stop_token& stop) override {
+  std::vector<ObjectInfo> list(const std::string& folder, const std::stop_token& stop, Depth depth) override {
     std::vector<ObjectInfo> objects;
     std::error_code failure;
-    fs::recursive_directory_iterator entry(folder, fs::directory_options::none, failure);
+    fs::recursive_directory_iterator entry(folder.empty() ? "./" : folder,
+                                           fs::directory_options::follow_directory_symlink, failure);
     if (failure == std::errc::no_such_file_or_directory) return objects;
     for (; !failure && entry != fs::recursive_directory_iterator(); entry.increment(failure)) {
       throw_if_stopped(stop);
       // The root of every ext4 volume has this folder, which only root may open.
-      if (entry->path().filename() == "lost+found") entry.disable_recursion_pending();
-      if (auto object = stat(entry->path(), stop)) objects.push_back(*std::move(object));
+      if (depth == Depth::one || entry->path().filename() == "lost+found") entry.disable_recursion_pending();
+      if (auto object = stat(entry->path().string().substr(folder.empty() ? 2 : 0), stop))
+        objects.push_back(*std::move(object));
     }
     if (failure) throw system_error("cannot list " + folder, failure.value());
     std::ranges::sort(objects, {}, &ObjectInfo::key);

@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/error.h"
+
 namespace tablehaul {
 
 struct ObjectInfo {
@@ -32,6 +34,12 @@ struct Precondition {
   }
 };
 
+// A commit whose answer was lost: the object may or may not have been written.
+class CommitInDoubt : public Error {
+ public:
+  using Error::Error;
+};
+
 // An object being written. Nothing is visible until `commit`, and destroying it earlier leaves nothing.
 class Upload {
  public:
@@ -40,10 +48,13 @@ class Upload {
   // Waits while the store is behind.
   virtual void write(std::string_view bytes) = 0;
 
-  // Makes the whole object visible at once. A broken precondition is Cause::conflict, and then the key is
-  // as it was. It may be called from another thread than `write`, after the last one.
+  // Makes the whole object visible at once. A broken precondition is Cause::conflict, and after any failure
+  // but CommitInDoubt the key is as it was. It may be called from another thread than `write`, after the last
+  // one.
   virtual void commit() = 0;
 };
+
+enum class Depth : uint8_t { one, any };
 
 // Where files live. Keys have / between their names. All calls are safe from any thread. Those that take a
 // stop token give up when it fires; a call with an empty token is how a stopped run cleans up.
@@ -54,8 +65,12 @@ class Store {
   // The key as the user would write it.
   virtual std::string url_of(std::string_view key) const = 0;
 
-  // Every object below `folder`, which is empty or ends in /, at any depth, sorted by key.
-  virtual std::vector<ObjectInfo> list(const std::string& folder, const std::stop_token& stop) = 0;
+  // Whether a request takes long enough to make several at once.
+  virtual bool is_remote() const { return false; }
+
+  // Every object below `folder`, which is empty or ends in /, sorted by key.
+  virtual std::vector<ObjectInfo> list(const std::string& folder, const std::stop_token& stop,
+                                       Depth depth) = 0;
 
   virtual std::optional<ObjectInfo> stat(const std::string& key, const std::stop_token& stop) = 0;
 
@@ -82,6 +97,9 @@ class Store {
     object->commit();
   }
 };
+
+// Warehouses skip such names, so they are bookkeeping and not data.
+inline bool is_hidden(std::string_view name) { return name.starts_with('_') || name.starts_with('.'); }
 
 // A key in a store. It names a folder if it is empty or ends in /.
 struct Location {

@@ -64,7 +64,8 @@ class StreamStore final : public Store {
     return key == "-" ? "standard output" : std::string(key);
   }
 
-  std::vector<ObjectInfo> list(const std::string& /*folder*/, const std::stop_token& /*stop*/) override {
+  std::vector<ObjectInfo> list(const std::string& /*folder*/, const std::stop_token& /*stop*/,
+                               Depth /*depth*/) override {
     return {};
   }
 

@@ -22,6 +22,8 @@ struct Column {
   Buffer validity;
   Buffer offsets;
   Buffer data;
+  // For text from JSON, a byte for each row: 1 if it is a number, boolean, list or object, and not a string.
+  Buffer json_literals;
 
   // Starts over with `count` rows, none of them NULL.
   void reset(const Type& new_type, size_t count) {
@@ -30,7 +32,10 @@ struct Column {
     null_count = 0;
     std::memset(validity.reset(count / 8 + 1), 0xFF, count / 8 + 1);
     data.clear();
+    json_literals.clear();
   }
+
+  void reset_to_nulls(size_t count);
 
   // Makes room for the offsets of variable-width values. The caller fills [1] to [rows].
   size_t* begin_offsets() {
@@ -45,6 +50,8 @@ struct Column {
   }
   bool is_null(size_t row) const { return (validity.as<uint8_t>()[row / 8] & (1U << (row % 8))) == 0; }
 
+  bool is_json_literal(size_t row) const { return !json_literals.empty() && json_literals.data()[row] != 0; }
+
   std::string_view bytes_at(size_t row) const {
     const size_t* at = offsets.as<size_t>() + row;
     return {data.data() + at[0], at[1] - at[0]};
@@ -56,5 +63,10 @@ struct Batch {
   size_t rows = 0;
   std::vector<Column> columns;
 };
+
+void remove_rows(Batch& batch, const std::vector<bool>& is_removed);
+
+// For a chunk of this size: few enough for a core's cache, but enough to repay the set-up of each column.
+size_t rows_per_batch(size_t rows, size_t bytes);
 
 }  // namespace tablehaul

@@ -40,12 +40,13 @@ void write_binary(const Column& column, Column& text) {
 const Column& as_text(const Column& column, Column& scratch) {
   const int scale = column.type.scale;
   const auto floats = [](char* out, auto value) { return write_float(out, value); };
+  if (is_text(column.type.kind)) return column;
   scratch.data.clear();
   scratch.rows = column.rows;
   switch (column.type.kind) {
     case Kind::string:
     case Kind::number:
-    case Kind::variant: return column;
+    case Kind::variant: break;
     case Kind::boolean:
     case Kind::uint8:
     case Kind::int16:
@@ -79,6 +80,8 @@ const Column& as_text(const Column& column, Column& scratch) {
     case Kind::uuid: write_each<Uuid>(column, scratch, 36, write_uuid); break;
     case Kind::binary: write_binary(column, scratch); break;
   }
+  scratch.type = {};
+  scratch.json_literals.clear();
   scratch.null_count = column.null_count;
   scratch.validity.clear();
   scratch.validity.append(column.validity.view());

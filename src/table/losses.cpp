@@ -8,7 +8,7 @@ namespace tablehaul {
 
 void Place::refuse(size_t row, std::string_view problem, std::string remedy) const {
   const std::string line = first_row == kHeader ? "header" : fmt::format("row {}", first_row + row + 1);
-  throw Error(Cause::value, fmt::format("{}, column \"{}\": {}", line, column, problem), std::move(remedy));
+  throw ValueRefused(line, row, fmt::format("column \"{}\": {}", column, problem), std::move(remedy));
 }
 
 void Place::lose(Loss loss, size_t row, std::string_view problem, std::string_view remedy,

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdint>
 #include <string>
 #include <string_view>
+
+#include "base/error.h"
 
 namespace tablehaul {
 
@@ -20,6 +23,8 @@ class Losses {
   void allow(Loss loss) { allowed_.at(static_cast<size_t>(loss)) = true; }
   uint64_t count(Loss loss) const { return counts_.at(static_cast<size_t>(loss)); }
 
+  void reset_counts() { std::ranges::fill(counts_, 0); }
+
   // Counts one changed value, if that is permitted.
   bool accept(Loss loss) {
     const auto index = static_cast<size_t>(loss);
@@ -30,6 +35,18 @@ class Losses {
  private:
   std::array<bool, kLossNames.size()> allowed_{};
   std::array<std::atomic<uint64_t>, kLossNames.size()> counts_{};
+};
+
+// A value that was refused. Whoever knows where the batch came from can say that instead of the row's number.
+class ValueRefused : public Error {
+ public:
+  ValueRefused(std::string_view where, size_t row_in_batch, std::string detail_text, std::string remedy)
+      : Error(Cause::value, std::string(where) + ", " + detail_text, std::move(remedy)),
+        row(row_in_batch),
+        detail(std::move(detail_text)) {}
+
+  size_t row;
+  std::string detail;  // the column and the problem
 };
 
 // Where the values of a Column belong in the table, so that code which sees only the column can name them.

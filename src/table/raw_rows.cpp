@@ -12,26 +12,8 @@ void RawRows::refuse_row_size() {
 
 void gather_bytes(const RawColumn raw, const Type& type, Column& column) {
   column.reset(type, raw.rows);
-  size_t* offsets = column.begin_offsets();
-  size_t total = 0;
-  char* out = column.data.data();
-  size_t capacity = column.data.capacity();
-  for (size_t row = 0; row < raw.rows; ++row) {
-    const Cell cell = raw[row];
-    if (cell.size == Cell::kNull) {
-      column.set_null(row);
-    } else {
-      if (total + cell.size > capacity) [[unlikely]] {
-        column.data.set_size(total);
-        out = column.data.room(cell.size) - total;
-        capacity = column.data.capacity();
-      }
-      copy_padded(out + total, raw.bytes + cell.offset, cell.size);
-      total += cell.size;
-    }
-    offsets[row + 1] = total;
-  }
-  column.data.set_size(total);
+  column.begin_offsets();
+  append_cells(raw.bytes, raw.rows, column, 0, [raw](size_t row) { return raw[row]; });
 }
 
 }  // namespace tablehaul

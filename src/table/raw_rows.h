@@ -104,6 +104,32 @@ void gather_appending(const RawColumn raw, const Type& type, Column& column, App
   }
 }
 
+// Appends `count` values to a variable-width column, from row `at` on. `cell_at(i)` says where each is in
+// `bytes`.
+template <class CellAt>
+void append_cells(const char* bytes, size_t count, Column& column, size_t at, CellAt cell_at) {
+  size_t* ends = column.offsets.as<size_t>() + at + 1;
+  size_t total = column.data.size();
+  char* out = column.data.data();
+  size_t capacity = column.data.capacity();
+  for (size_t i = 0; i < count; ++i) {
+    const Cell cell = cell_at(i);
+    if (cell.size == Cell::kNull) {
+      column.set_null(at + i);
+    } else {
+      if (total + cell.size > capacity) [[unlikely]] {
+        column.data.set_size(total);
+        out = column.data.room(cell.size) - total;
+        capacity = column.data.capacity();
+      }
+      copy_padded(out + total, bytes + cell.offset, cell.size);
+      total += cell.size;
+    }
+    ends[i] = total;
+  }
+  column.data.set_size(total);
+}
+
 // Fills a variable-width column with the values' bytes as they are.
 void gather_bytes(RawColumn raw, const Type& type, Column& column);
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <set>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -16,10 +17,6 @@ constexpr std::array<std::string_view, 17> kKindNames{
     "float64",          "decimal", "number", "date",   "time",   "timestamp",
     "timestamp_offset", "uuid",    "binary", "string", "variant"};
 
-bool has_seconds(Kind kind) {
-  return kind == Kind::time || kind == Kind::timestamp || kind == Kind::timestamp_offset;
-}
-
 }  // namespace
 
 std::string name_of(const Type& type) {
@@ -27,6 +24,23 @@ std::string name_of(const Type& type) {
   if (type.kind == Kind::decimal) return fmt::format("{}({},{})", name, type.precision, type.scale);
   if (has_seconds(type.kind)) return fmt::format("{}({})", name, type.scale);
   return type.length == 0 ? std::string(name) : fmt::format("{}({})", name, type.length);
+}
+
+void name_unnamed_columns(Schema& schema) {
+  for (size_t index = 0; index < schema.size(); ++index) {
+    if (schema[index].name.empty()) schema[index].name = "column" + std::to_string(index + 1);
+  }
+}
+
+void require_distinct_names(const Schema& schema, std::string_view format) {
+  std::set<std::string_view> seen;
+  for (const Field& field : schema) {
+    if (seen.insert(field.name).second) continue;
+    throw Error(
+        Cause::value,
+        fmt::format("two columns are named \"{}\", which {} cannot tell apart", field.name, format),
+        "Rename one: with AS in a query, or with --schema, --in-header no and --in-skip-lines 1 for a file.");
+  }
 }
 
 Type type_named(std::string_view name) {

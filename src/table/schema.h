@@ -30,6 +30,10 @@ enum class Kind : uint8_t {
 
 inline bool has_fixed_width(Kind kind) { return kind < Kind::binary && kind != Kind::number; }
 
+inline bool is_text(Kind kind) { return kind >= Kind::string || kind == Kind::number; }
+inline bool is_number(Kind kind) { return kind > Kind::boolean && kind <= Kind::number; }
+inline bool has_seconds(Kind kind) { return kind >= Kind::time && kind <= Kind::timestamp_offset; }
+
 struct Type {
   Kind kind = Kind::string;
   uint8_t precision = 0;  // of a decimal
@@ -51,5 +55,11 @@ struct Field {
 };
 
 using Schema = std::vector<Field>;
+
+// Calls them column1, column2 and so on, by their place.
+void name_unnamed_columns(Schema& schema);
+
+// For a `format` whose readers would drop one of two columns with the same name.
+void require_distinct_names(const Schema& schema, std::string_view format);
 
 }  // namespace tablehaul

@@ -68,6 +68,13 @@ void rewrite_values(Column& column, Buffer& scratch, Append append) {
 }  // namespace
 
 void transcode_utf8(Column& column, Buffer& scratch, const Place& place) {
+  repair_utf8(column, scratch, [&](size_t row, std::string_view) {
+    lose_characters(place, row, "the text is not valid UTF-8");
+  });
+}
+
+void repair_utf8(Column& column, Buffer& scratch,
+                 const std::function<void(size_t, std::string_view)>& on_invalid) {
   if (simdutf::validate_ascii(column.data.data(), column.data.size())) return;
   const auto is_continuation = [](uint8_t byte) { return (byte & 0xC0) == 0x80; };
   if (simdutf::validate_utf8(column.data.data(), column.data.size()) &&
@@ -78,10 +85,11 @@ void transcode_utf8(Column& column, Buffer& scratch, const Place& place) {
     for (bool counted = false;; counted = true) {
       const simdutf::result valid = simdutf::validate_utf8_with_errors(value.data(), value.size());
       if (valid.error == simdutf::SUCCESS) break;
-      if (!counted) lose_characters(place, row, "the text is not valid UTF-8");
+      if (!counted) on_invalid(row, value.substr(valid.count));
       scratch.append(value.substr(0, valid.count));
       scratch.append("\uFFFD");
       value.remove_prefix(valid.count + 1);
+      while (!value.empty() && is_continuation(static_cast<uint8_t>(value[0]))) value.remove_prefix(1);
     }
     scratch.append(value);
   });

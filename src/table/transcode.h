@@ -3,6 +3,8 @@
 // Makes valid UTF-8 of a string column that holds a source's own bytes. Whole columns are converted in
 // one call. Bytes that spell no character stop the run, or become U+FFFD under --allow-loss characters.
 
+#include <functional>
+
 #include "bytes/code_page.h"
 #include "table/batch.h"
 #include "table/losses.h"
@@ -10,6 +12,10 @@
 namespace tablehaul {
 
 void transcode_utf8(Column& column, Buffer& scratch, const Place& place);
+
+// The same, but `on_invalid` decides. It gets each faulty value once, from its first invalid byte on.
+void repair_utf8(Column& column, Buffer& scratch,
+                 const std::function<void(size_t row, std::string_view rest)>& on_invalid);
 
 // Every value must have an even size.
 void transcode_utf16(Column& column, Buffer& scratch, const Place& place);

@@ -57,6 +57,11 @@ class Catalog {
     return is_known ? answer[0] : "read-committed";
   }
 
+  bool lacks_table() {
+    return ask(fmt::format("SELECT 'missing' FROM sys.databases WHERE name = DB_NAME() AND {} IS NULL",
+                           object_)) == std::vector<std::string>{"missing"};
+  }
+
   std::optional<uint64_t> estimated_rows() {
     const std::vector<std::string> answer = ask(fmt::format(
         "SELECT SUM(rows) FROM {}.partitions WHERE object_id = {} AND index_id IN (0, 1)", views_, object_));
@@ -110,6 +115,13 @@ class MssqlSource final : public Source {
     if (!isolation_) {
       plan.consistency = catalog.best_consistency();
       isolation_ = plan.consistency == "snapshot" ? Isolation::snapshot : Isolation::read_committed;
+    }
+    // Linked servers and temporary tables have no OBJECT_ID here.
+    if (selection_.table.size() < 4 && !selection_.table.back().starts_with('#') && catalog.lacks_table()) {
+      throw Error(Cause::missing,
+                  fmt::format("the table {} does not exist, or this login may not see it",
+                              kBrackets.names(selection_.table, ".")),
+                  "Check the name, its schema and the database.");
     }
     if (selection_.where.empty()) plan.estimated_rows = catalog.estimated_rows();
     const std::vector<std::string> hidden =

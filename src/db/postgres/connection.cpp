@@ -45,6 +45,10 @@ Error statement_failure(const PGresult* result) {
   const std::string_view state = state_field;
   const std::string message =
       fmt::format("the server says: {} ({})", PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY), state);
+  if (state == "42501" && message.contains("row-level security")) {
+    return {Cause::permission, message,
+            "Use a role with BYPASSRLS, or a --query to copy only the rows that this one sees."};
+  }
   if (state == "42501") return {Cause::permission, message, "Ask for SELECT permission on it."};
   if (state == "42P01" || state == "42703" || state == "3F000") {
     return {Cause::missing, message, "Check the name. --table and --columns match its case exactly."};

@@ -158,7 +158,8 @@ class PostgresSource final : public Source {
     idle_ = connect(stop);
     // The transaction holds the lock that the description takes, so the columns cannot change before the
     // COPY.
-    idle_->run("BEGIN READ ONLY");
+    // As for pg_dump, a policy that would hide rows is an error.
+    idle_->run("BEGIN READ ONLY; SET LOCAL row_security = off");
     columns_ = columns_of(idle_->describe(select_statement(selection_, kDoubleQuotes)).get());
     std::string list;
     for (const ColumnInfo& column : columns_) {

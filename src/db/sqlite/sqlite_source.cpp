@@ -14,8 +14,7 @@
 namespace tablehaul::sqlite {
 namespace {
 
-// A misspelt name in double quotes would be read as a string, and copied as the value of every row.
-constexpr Quoting kBackticks{.open = '`', .close = '`'};
+constexpr Quoting kDoubleQuotes{.open = '"', .close = '"'};
 
 using Statement = Handle<sqlite3_stmt, sqlite3_finalize>;
 
@@ -39,7 +38,7 @@ bool all_have_class(const RawColumn& raw, int storage_class) {
   return true;
 }
 
-void append_as_text(std::string_view value, size_t /*row*/, Buffer& out) {
+void append_as_text(std::string_view value, Buffer& out) {
   if (class_of(value) == SQLITE_INTEGER) {
     out.set_end(write_integer(out.room(kMaxValueText), load<int64_t>(value.data())));
   } else if (class_of(value) == SQLITE_FLOAT) {
@@ -63,7 +62,16 @@ void decode(const Type& type, Buffer& scratch, const RawColumn& raw, Column& col
   } else if (type.kind == Kind::binary && all_have_class(raw, SQLITE_BLOB)) {
     gather_bytes(raw, type, column);
   } else {
-    gather_appending(raw, Type{}, column, append_as_text);
+    gather_appending(raw, Type{}, column, [&](std::string_view value, size_t row, Buffer& out) {
+      // As text, x'cafe' and 'cafe' would be the same, and only the column's type tells a reader which it is.
+      if (type.kind != Kind::variant && (class_of(value) == SQLITE_BLOB) != (type.kind == Kind::binary)) {
+        place.refuse(row,
+                     type.kind == Kind::binary ? "the column is declared BLOB, but the value is not one"
+                                               : "the value is a blob, but the column is not declared BLOB",
+                     "CAST the column to one type in a --query.");
+      }
+      append_as_text(value, out);
+    });
     transcode_utf8(column, scratch, place);
   }
 }
@@ -81,6 +89,8 @@ class Rows final : public RowReader {
     sqlite3_progress_handler(
         opened, 10'000,
         [](void* token) { return static_cast<std::stop_token*>(token)->stop_requested() ? 1 : 0; }, &stop_);
+    // Or a misspelt "name" in a condition would be read as a string, and select nothing.
+    sqlite3_db_config(opened, SQLITE_DBCONFIG_DQS_DML, 0, nullptr);
     sqlite3_busy_timeout(opened, 5'000);
 
     rest_ = sql;
@@ -175,9 +185,10 @@ class SqliteSource final : public Source {
   std::string describe() const override { return "sqlite:" + path_; }
 
   // One statement always sees one state of the file, which satisfies every --isolation.
-  Plan plan(const std::stop_token& /*stop*/) override {
+  Plan plan(const std::stop_token& stop) override {
     const std::string statement =
-        selection_.table.empty() ? selection_.query : select_statement(selection_, kBackticks);
+        selection_.table.empty() ? selection_.query : select_statement(selection_, kDoubleQuotes);
+    const Rows checks_file_and_names(path_, selection_.table.empty() ? "SELECT 1" : statement, stop);
     return {.units = {{.index = 0, .statement = statement}},
             .consistency = "snapshot",
             .estimated_rows = std::nullopt};

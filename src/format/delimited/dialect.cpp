@@ -12,18 +12,23 @@ namespace tablehaul {
 namespace {
 
 Dialect named_dialect(std::string_view name) {
-  static constexpr std::array<std::string_view, 4> kFormats{"csv", "tsv", "escaped", "postgres"};
-  Dialect dialect;
-  dialect.format = kFormats.at(choose("format", name, kFormats));
-  dialect.delimiter = dialect.format == "csv" ? "," : "\t";
+  Dialect dialect{.format = checked_format(name), .delimiter = "\t"};
   if (dialect.format == "csv" || dialect.format == "tsv") {
+    if (dialect.format == "csv") dialect.delimiter = ",";
     dialect.quote = '"';
     dialect.header = true;
-  } else {
+  } else if (dialect.format == "escaped" || dialect.format == "postgres") {
     dialect.escape = '\\';
     dialect.null = "\\N";
     dialect.postgres = dialect.format == "postgres";
+  } else if (dialect.format == "netezza") {
+    dialect.delimiter = "|";
+    dialect.escape = '\\';
+    dialect.null = "NULL";
+    dialect.encoding = kNetezzaEncoding;
   }
+  dialect.bcp = dialect.format.starts_with("bcp");
+  if (dialect.format == "bcp-wide") dialect.encoding = "utf-16";
   return dialect;
 }
 
@@ -50,7 +55,7 @@ void check(const Dialect& dialect) {
   require(!dialect.delimiter.empty() && !dialect.row_terminator.empty(),
           "a delimiter or row terminator is empty");
   require(!dialect.delimiter.contains(dialect.row_terminator) &&
-              !dialect.row_terminator.starts_with(dialect.delimiter),
+              !runs_into(dialect.delimiter, dialect.row_terminator),
           "the delimiter and the row terminator overlap");
   for (const std::string& text : {dialect.delimiter, dialect.row_terminator, dialect.null}) {
     require(simdutf::validate_utf8(text.data(), text.size()),
@@ -88,19 +93,37 @@ Dialect Dialect::of(std::string_view format, const DialectOptions& options) {
   if (options.quote) dialect.quote = single_character("quote", *options.quote);
   if (options.escape) dialect.escape = single_character("escape", *options.escape);
   if (dialect.escape == dialect.quote) dialect.escape.reset();  // a doubled quote is the rule anyway
+  dialect.encoding = options.encoding.value_or(dialect.encoding);
+  dialect.accepts_cr_lf = !options.is_terminator_exact;
+  dialect.widths = options.widths;
   check(dialect);
   return dialect;
 }
 
-std::string_view Dialect::extension() const {
-  if (format == "csv") return ".csv";
-  return format == "tsv" ? ".tsv" : ".txt";
+DialectOptions Dialect::as_options() const {
+  const auto text = [](std::optional<char> character) { return character ? std::string(1, *character) : ""; };
+  return {delimiter, row_terminator, text(quote), text(escape),
+          null,      header,         encoding,    /*is_terminator_exact=*/true,
+          widths};
 }
 
-std::optional<std::string_view> format_for_extension(std::string_view extension) {
-  if (extension == ".csv") return "csv";
-  if (extension == ".tsv" || extension == ".tab") return "tsv";
-  return std::nullopt;
+std::string_view Dialect::extension() const {
+  for (const std::string_view own : {".csv", ".tsv", ".jsonl", ".parquet"}) {
+    if (own.substr(1) == format) return own;
+  }
+  return ".txt";
+}
+
+std::string checked_format(std::string_view name) {
+  static constexpr std::array<std::string_view, 9> kFormats{
+      "csv", "tsv", "escaped", "postgres", "bcp", "bcp-wide", "netezza", "jsonl", "parquet"};
+  return std::string(
+      kFormats.at(choose("format", name == "json" || name == "ndjson" ? "jsonl" : name, kFormats)));
+}
+
+bool is_latin9_in_netezza(const Field& field) {
+  const std::string type = to_lower(field.source_type);
+  return type.starts_with("char") || type.starts_with("varchar");
 }
 
 std::string parse_dialect_bytes(std::string_view text) {

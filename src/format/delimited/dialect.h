@@ -3,8 +3,15 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
+
+#include "table/schema.h"
 
 namespace tablehaul {
+
+// Latin-9 for char and varchar, and UTF-8 for all other columns.
+inline constexpr std::string_view kNetezzaEncoding = "internal";
+bool is_latin9_in_netezza(const Field& field);
 
 // The settings that a user gave on top of a format. An empty quote or escape means none.
 struct DialectOptions {
@@ -14,9 +21,12 @@ struct DialectOptions {
   std::optional<std::string> escape;
   std::optional<std::string> null;
   std::optional<bool> header;
+  std::optional<std::string> encoding;
+  bool is_terminator_exact = false;  // as when it is given in hex
+  std::vector<size_t> widths;
 };
 
-// How delimited text spells rows.
+// How a file spells rows. JSON Lines uses only the encoding, and Parquet nothing but the name.
 struct Dialect {
   std::string format;
   std::string delimiter;
@@ -25,17 +35,26 @@ struct Dialect {
   std::optional<char> escape;  // precedes a byte that would be misread; with a quote, only inside quotes
   std::string null;
   bool header = false;
-  bool postgres = false;  // \t, \n and \r as letters, \x before binary, and no NUL
+  std::string encoding = "utf-8";
+  bool postgres = false;       // \t, \n and \r as letters, \x before binary, and no NUL
+  bool bcp = false;            // '' is one NUL, and values are spelled as bcp spells them
+  bool accepts_cr_lf = true;   // on reading, for a terminator that ends in LF
+  std::vector<size_t> widths;  // on reading: columns of so many characters, with no delimiter
 
   // A named format with the user's settings. Refuses a combination that could not be read back.
   static Dialect of(std::string_view format, const DialectOptions& options = {});
 
+  // The settings that give exactly this dialect.
+  DialectOptions as_options() const;
+
+  bool is_delimited() const { return format != "jsonl" && format != "parquet"; }
+  bool is_transcoded() const { return encoding != "utf-8" && encoding != kNetezzaEncoding; }
   std::string_view extension() const;
   bool operator==(const Dialect&) const = default;
 };
 
-// The format that a file's extension, such as ".csv", stands for.
-std::optional<std::string_view> format_for_extension(std::string_view extension);
+// The format's own name; a usage error if there is none such.
+std::string checked_format(std::string_view name);
 
 // The bytes that a setting spells: \t, \n, \r, \0 and \\ are understood, and so is 0x0102.
 std::string parse_dialect_bytes(std::string_view text);

@@ -24,30 +24,6 @@ char* copy_range(char* out, const char* from, const char* to) {
 
 }  // namespace
 
-// Walks the marked bytes of a column in order.
-class FieldEscaper::Marks {
- public:
-  // `words` must have a bit set at or after the end of `text`.
-  Marks(const char* text, const uint64_t* words) : block_(text), word_(words), bits_(*words) { advance(); }
-
-  const char* next() const { return next_; }
-
-  void advance() {
-    while (bits_ == 0) {
-      bits_ = *++word_;
-      block_ += 64;
-    }
-    next_ = block_ + std::countr_zero(bits_);
-    bits_ &= bits_ - 1;
-  }
-
- private:
-  const char* block_;
-  const uint64_t* word_;
-  uint64_t bits_;
-  const char* next_ = nullptr;
-};
-
 FieldEscaper::FieldEscaper(const Dialect& dialect, size_t column_count)
     : dialect_(dialect), guard_end_of_copy_(dialect.quote && column_count == 1) {
   // Line ends are special whatever the terminator is, because most readers end a row at any of them.
@@ -201,7 +177,6 @@ const Column& FieldEscaper::escape(const Column& text, std::string_view prefix, 
   const size_t word_count = (text.data.size() + 63) / 64;
   auto* words = marks_.reset<uint64_t>(word_count + 1);
   const size_t marked = simd::mark_bytes(text.data.view(), candidates_, words);
-  words[word_count] = 1;
   const bool has_reserved = has_reserved_value(text);
   const bool writes_nulls =
       text.null_count > 0 && (!dialect_.null.empty() || has_reserved || !prefix.empty());
@@ -213,7 +188,7 @@ const Column& FieldEscaper::escape(const Column& text, std::string_view prefix, 
   char* const start = scratch.data.reset(text.data.size() + marked +
                                          rows * (kMostAdded + prefix.size() + dialect_.null.size()));
   char* out = start;
-  Marks marks(text.data.data(), words);
+  Marks marks(text.data.view(), words);
   const char* const bytes = text.data.data();
   const size_t* const bounds = text.offsets.as<size_t>();
   for (size_t row = 0; row < rows; ++row) {

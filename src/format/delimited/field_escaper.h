@@ -22,7 +22,7 @@ class FieldEscaper {
   const Column& escape(const Column& text, std::string_view prefix, const Place& place, Column& scratch);
 
  private:
-  class Marks;
+  using Marks = simd::MarkWalker;
 
   bool has_reserved_value(const Column& text) const;
   bool is_reserved(std::string_view value) const;

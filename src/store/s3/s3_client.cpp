@@ -156,7 +156,7 @@ void S3Client::recover_or_throw(const S3Error& error, int attempt, const std::st
   throw_if_stopped(stop);
   if (attempt == 1 && move_to_region(error)) return;
   if (status_of(error) == 404 && !is_named(error, {"NoSuchBucket", "NoSuchUpload"})) {
-    throw NoSuchKey(Cause::missing, fmt::format("cannot {}: it does not exist", action));
+    throw Error(Cause::missing, fmt::format("cannot {}: it does not exist", action));
   }
   const Error failure = explain(error, action);
   if (!failure.retry_may_help()) throw Error(failure);

@@ -26,9 +26,11 @@ class S3Client {
   std::string endpoint() const;
 
   // Sends `request` with `operation`, again with back-off while that may help. `action` reads like
-  // "write s3://bucket/key". Returns the result, or throws.
+  // "write s3://bucket/key". Returns the result, or throws. `is_in_doubt` is set if a failed attempt may have
+  // had its effect.
   template <class Request, class Operation>
-  auto send(Operation operation, Request& request, const std::string& action, const std::stop_token& stop) {
+  auto send(Operation operation, Request& request, const std::string& action, const std::stop_token& stop,
+            bool* is_in_doubt = nullptr) {
     request.SetBucket(bucket_);
     const StoppableRequests stoppable(stop);
     for (int attempt = 1;; ++attempt) {
@@ -37,6 +39,8 @@ class S3Client {
         has_answered_ = true;
         return outcome.GetResultWithOwnership();
       }
+      const auto status = static_cast<int>(outcome.GetError().GetResponseCode());
+      if (is_in_doubt != nullptr && (status < 300 || status >= 500)) *is_in_doubt = true;
       recover_or_throw(outcome.GetError(), attempt, action, stop);
     }
   }
@@ -57,12 +61,6 @@ class S3Client {
   Aws::S3::S3ClientConfiguration configuration_;
   std::shared_ptr<Aws::Auth::AWSCredentialsProvider> credentials_;
   std::shared_ptr<Aws::S3::S3Client> client_;
-};
-
-// S3 has no such key. A missing bucket is a plain Error.
-class NoSuchKey : public Error {
- public:
-  using Error::Error;
 };
 
 }  // namespace tablehaul

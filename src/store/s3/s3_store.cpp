@@ -26,10 +26,13 @@ class S3Store final : public Store {
 
   std::string url_of(std::string_view key) const override { return client_.url_of(key); }
 
-  std::vector<ObjectInfo> list(const std::string& folder, const std::stop_token& stop) override {
+  bool is_remote() const override { return true; }
+
+  std::vector<ObjectInfo> list(const std::string& folder, const std::stop_token& stop, Depth depth) override {
     std::vector<ObjectInfo> objects;
     model::ListObjectsV2Request request;
     request.SetPrefix(folder);
+    if (depth == Depth::one) request.SetDelimiter("/");
     while (true) {
       const auto page = client_.send(&Sdk::ListObjectsV2, request, "list " + url_of(folder), stop);
       for (const model::Object& object : page.GetContents()) {

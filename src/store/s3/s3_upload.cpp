@@ -8,6 +8,7 @@
 #include <aws/s3/model/HeadObjectRequest.h>
 #include <aws/s3/model/PutObjectRequest.h>
 #include <aws/s3/model/UploadPartRequest.h>
+#include <fmt/format.h>
 
 #include <bit>
 #include <deque>
@@ -87,9 +88,13 @@ class S3Upload final : public Upload {
     try {
       upload_id_.empty() ? put_whole() : complete();
     } catch (const Error& failure) {
+      if (!is_in_doubt_) throw;
       // The answer to an attempt that succeeded may have been lost.
-      const bool was_refused = failure.cause() == Cause::permission || failure.cause() == Cause::login;
-      if (was_refused || !is_committed()) throw;
+      if (!is_committed()) {
+        throw CommitInDoubt(failure.cause(),
+                            fmt::format("{}; an earlier attempt may have succeeded", failure.what()),
+                            "Look at the destination before appending again.", Error::Retry::may_help);
+      }
     }
     upload_id_.clear();
   }
@@ -117,7 +122,7 @@ class S3Upload final : public Upload {
     BodyRequest<model::PutObjectRequest> request(*body);
     describe_object(request);
     set_precondition(request);
-    client_.send(&Sdk::PutObject, request, action_, stop_.get_token());
+    client_.send(&Sdk::PutObject, request, action_, stop_.get_token(), &is_in_doubt_);
   }
 
   void send_part() {
@@ -158,7 +163,7 @@ class S3Upload final : public Upload {
         .WithUploadId(upload_id_)
         .SetMultipartUpload(model::CompletedMultipartUpload().WithParts(sent_));
     set_precondition(request);
-    client_.send(&Sdk::CompleteMultipartUpload, request, action_, stop_.get_token());
+    client_.send(&Sdk::CompleteMultipartUpload, request, action_, stop_.get_token(), &is_in_doubt_);
   }
 
   bool is_committed() {
@@ -168,7 +173,7 @@ class S3Upload final : public Upload {
       const auto metadata = client_.send(&Sdk::HeadObject, request, action_, {}).GetMetadata();
       const auto owner = metadata.find(kOwnerKey);
       return owner != metadata.end() && owner->second == owner_;
-    } catch (const NoSuchKey&) {
+    } catch (const Error&) {
       return false;
     }
   }
@@ -179,6 +184,7 @@ class S3Upload final : public Upload {
   std::string action_;
   Precondition precondition_;
   std::string owner_ = unique_id();  // stored with the object, to tell ours from a rival's
+  bool is_in_doubt_ = false;
   std::stop_source stop_;
   std::stop_callback<std::function<void()>> forward_stop_;
   std::string upload_id_;  // set while a multipart upload is open

@@ -15,20 +15,20 @@ constexpr uint8_t kEndOfMessage = 0x01;
 }  // namespace
 
 void send_message(Stream& stream, PacketType type, std::string_view payload, size_t packet_size) {
-  std::string packets;
   uint8_t number = 1;
+  // One write for each: SQL Server drops a connection on which a TLS record holds more than one packet.
   do {
+    std::string packet;
     const std::string_view piece = payload.substr(0, packet_size - kHeaderSize);
     payload.remove_prefix(piece.size());
-    append_number(packets, type);
-    append_number<uint8_t>(packets, payload.empty() ? kEndOfMessage : 0);
-    append_number(packets, std::byteswap(static_cast<uint16_t>(kHeaderSize + piece.size())));
-    append_number<uint16_t>(packets, 0);  // session
-    append_number(packets, number++);
-    append_number<uint8_t>(packets, 0);  // window
-    packets += piece;
+    append_number(packet, type);
+    append_number<uint8_t>(packet, payload.empty() ? kEndOfMessage : 0);
+    append_number(packet, std::byteswap(static_cast<uint16_t>(kHeaderSize + piece.size())));
+    append_number<uint16_t>(packet, 0);  // session
+    append_number(packet, number++);
+    append_number<uint8_t>(packet, 0);  // window
+    stream.write(packet.append(piece));
   } while (!payload.empty());
-  stream.write(packets);
 }
 
 PacketReader::PacketReader(Stream& stream) : stream_(stream) { received_.reset(kMiB); }

@@ -41,8 +41,7 @@ Error server_error(const std::vector<ServerMessage>& errors) {
   if (has({229, 230, 262, 297, 300, 916}))
     return {Cause::permission, message, "Ask for SELECT permission on it."};
   if (has({207, 208})) return {Cause::missing, message, "Check the name, its schema and the database."};
-  if (has({3952}))
-    return {Cause::server, message, "Choose another --isolation, or allow snapshots in the database."};
+  if (has({3952, 41332})) return {Cause::server, message, "Pass --isolation read-committed."};
   if (has({233, 997, 1204, 1205, 1222, 4221, 10060, 10928, 10929, 40143, 40197, 40501, 40540, 40613, 42108,
            42109, 49918, 49919, 49920})) {
     return {Cause::server, message, "This usually passes: run it again.", Error::Retry::may_help};

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "base/buffer.h"
+
+namespace tablehaul {
+
+// Bytes that are read once, from start to end: a file, a pipe, or a decoder over another Input.
+class Input {
+ public:
+  virtual ~Input() = default;
+
+  // Adds `size` bytes to `out`, or fewer at the end. Returns how many.
+  size_t read(Buffer& out, size_t size);
+
+  // At least the next `size` bytes, or all that are left. They stay unread.
+  std::string_view peek(size_t size);
+  void skip(size_t size) { position_ += size; }  // of those peeked
+
+ private:
+  // Waits for at least one byte. Returns 0 only at a proper end.
+  virtual size_t produce(std::span<char> into) = 0;
+
+  size_t fill(Buffer& out, size_t size);
+
+  Buffer peeked_;
+  size_t position_ = 0;
+  bool has_ended_ = false;
+};
+
+}  // namespace tablehaul

@@ -1,0 +1,164 @@
+#include "files/column_plan.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace tablehaul {
+namespace {
+
+// Integers count as decimals here.
+int whole_digits(const Type& type) {
+  return type.kind == Kind::decimal ? type.precision - type.scale
+                                    : std::array{1, 3, 5, 10, 19}.at(static_cast<size_t>(type.kind));
+}
+
+Type type_for_both(const Type& left, const Type& right) {
+  const auto is_exact = [](Kind kind) {
+    return (kind > Kind::boolean && kind <= Kind::int64) || kind == Kind::decimal;
+  };
+  const uint8_t scale = std::max(left.scale, right.scale);
+  if (left == right) return left;
+  if (is_exact(left.kind) && is_exact(right.kind)) {
+    if (left.kind != Kind::decimal && right.kind != Kind::decimal)
+      return {.kind = std::max(left.kind, right.kind)};
+    const int precision = std::max(whole_digits(left), whole_digits(right)) + scale;
+    return precision <= kMaxDecimalDigits ? Type{Kind::decimal, static_cast<uint8_t>(precision), scale}
+                                          : Type{Kind::number};
+  }
+  return left.kind == right.kind ? Type{.kind = left.kind, .scale = scale} : Type{};
+}
+
+}  // namespace
+
+std::vector<size_t> ColumnPlan::find(const Schema& fields) const {
+  std::vector<size_t> indexes;
+  std::map<std::string_view, size_t> seen;  // a name may repeat within a file
+  for (const Field& field : fields) {
+    const auto [first, last] = by_name_.equal_range(field.name);
+    const auto match = std::ranges::next(first, static_cast<ptrdiff_t>(seen[field.name]++), last);
+    indexes.push_back(match == last ? kAbsent : match->second);
+  }
+  return indexes;
+}
+
+void ColumnPlan::add_columns(const Schema& fields, Typing typing) {
+  const std::vector<size_t> indexes = find(fields);
+  for (size_t position = 0; position < fields.size(); ++position) {
+    const Field& field = fields[position];
+    if (indexes[position] == kAbsent) {
+      by_name_.emplace(field.name, columns_.size());
+      columns_.push_back({.field = field, .typing = typing, .is_selected = options_.columns.empty()});
+      if (columns_.size() > kMaxColumns)
+        throw Error(Cause::value, fmt::format("there are more than {} different columns", kMaxColumns));
+      continue;
+    }
+    Planned& column = columns_[indexes[position]];
+    column.field.nullable |= field.nullable;
+    if (column.typing == Typing::declared) continue;
+    if (column.typing == Typing::stored || typing == Typing::stored)
+      column.field.type = type_for_both(column.field.type, field.type);
+    column.typing = std::max(column.typing, typing);
+  }
+}
+
+size_t ColumnPlan::index_of(const std::string& name, std::string_view option, bool may_add) {
+  if (const auto exact = by_name_.find(name); exact != by_name_.end()) return exact->second;
+  const auto is_alike = [&](const Planned& column) {
+    return to_lower(trim(column.field.name)) == to_lower(name);
+  };
+  if (std::ranges::count_if(columns_, is_alike) == 1)
+    return static_cast<size_t>(std::ranges::find_if(columns_, is_alike) - columns_.begin());
+  if (may_add) {
+    add_columns({{.name = name}}, Typing::json);
+    return columns_.size() - 1;
+  }
+  std::string names;
+  for (const Planned& column : columns_) names += (names.empty() ? "" : ", ") + column.field.name;
+  throw Error(
+      Cause::usage,
+      fmt::format("{} names the column \"{}\", but the file has: {}", option, name, excerpt(names, 200)),
+      "Check the name. If the file has no header, pass --in-header no.");
+}
+
+void ColumnPlan::apply_options(bool may_add) {
+  for (const auto& [option, fields] :
+       {std::pair{"--schema", &options_.schema}, {"--type", &options_.types}}) {
+    for (const Field& field : *fields) {
+      Planned& column = columns_[index_of(field.name, option, may_add)];
+      if (field.source_type.empty()) continue;  // only a name was given
+      column.field.type = field.type;
+      column.field.source_type = field.source_type;
+      column.typing = Typing::declared;
+    }
+  }
+  selection_.clear();
+  for (const std::string& name : options_.columns) {
+    selection_.push_back(index_of(name, "--columns", may_add));
+    if (std::ranges::count(selection_, selection_.back()) > 1)
+      throw Error(Cause::usage, fmt::format("--columns names \"{}\" twice", name));
+    columns_[selection_.back()].is_selected = true;
+  }
+}
+
+bool ColumnPlan::needs_spelling(const Planned& column) const {
+  const Kind kind = column.field.type.kind;
+  if (column.typing != Typing::declared || !has_fixed_width(kind)) return false;
+  const bool has_date = kind == Kind::date || kind == Kind::timestamp || kind == Kind::timestamp_offset;
+  return is_number(kind) ? options_.spelling.decimal_mark == 0
+                         : has_date && options_.spelling.date_order == DateOrder::unknown;
+}
+
+void ColumnPlan::observe(size_t index, const Column& text, ColumnSurvey& survey) const {
+  if (index != kAbsent && (!columns_[index].is_selected || !is_text(text.type.kind))) return;
+  if (index == kAbsent || columns_[index].typing == Typing::json ||
+      (columns_[index].typing == Typing::none && options_.infers_types)) {
+    survey.add_for_type(text, /*only_booleans=*/!options_.infers_types);
+  } else if (needs_spelling(columns_[index])) {
+    survey.add_for_spelling(text, columns_[index].field.type.kind);
+  }
+}
+
+void ColumnPlan::conclude(bool has_semicolons) {
+  if (options_.columns.empty()) {
+    selection_.resize(columns_.size());
+    std::iota(selection_.begin(), selection_.end(), 0);
+  }
+  // A column that shows nothing by itself follows the others, if they agree.
+  ColumnSurvey everywhere;
+  for (const Planned& column : columns_) everywhere.merge(column.survey);
+  for (Planned& column : columns_) {
+    if (column.typing <= Typing::json) column.field.type = column.survey.type();
+    column.conversion = {
+        .type = column.field.type,
+        .spelled = column.typing == Typing::stored ? Spelled::as_we_write : Spelled::plainly};
+    if (column.typing != Typing::declared) continue;
+    Spelling spelling = options_.spelling;
+    for (const Spelling& shown : {column.survey.spelling(), everywhere.spelling()}) {
+      if (spelling.decimal_mark == 0) spelling.decimal_mark = shown.decimal_mark;
+      if (spelling.date_order == DateOrder::unknown) spelling.date_order = shown.date_order;
+    }
+    column.conversion.spelled = Spelled::freely;
+    column.conversion.spelling = spelling;
+    column.conversion.point_may_group = has_semicolons || column.field.type.kind <= Kind::int64;
+  }
+}
+
+bool ColumnPlan::is_tentative() const {
+  return std::ranges::any_of(columns_, [&](const Planned& column) {
+    return column.is_selected &&
+           (needs_spelling(column) || (column.typing <= Typing::json && !is_text(column.field.type.kind)));
+  });
+}
+
+Schema ColumnPlan::schema() const {
+  Schema fields;
+  for (const size_t index : selection_) fields.push_back(columns_[index].field);
+  return fields;
+}
+
+}  // namespace tablehaul

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <map>
+
+#include "files/input_options.h"
+#include "table/survey.h"
+
+namespace tablehaul {
+
+// The columns of all the files together, and how each gets its type.
+class ColumnPlan {
+ public:
+  static constexpr size_t kAbsent = SIZE_MAX;
+
+  enum class Typing : uint8_t {
+    none,      // text, to be inferred if the destination needs that
+    json,      // likewise; also, true and false are booleans for any destination
+    stored,    // by Parquet or a manifest
+    declared,  // by the user
+  };
+
+  struct Planned {
+    Field field;
+    Typing typing = Typing::none;
+    Conversion conversion;  // for where the values arrive as text
+    ColumnSurvey survey;
+    bool is_selected = true;
+  };
+
+  explicit ColumnPlan(const InputOptions& options) : options_(options) {}
+
+  // Adds those that are new by name. A column that has different types in two files gets one that holds both.
+  void add_columns(const Schema& fields, Typing typing);
+
+  // Applies --schema, --type and --columns. `may_add` is for formats in which any record may bring a new
+  // field.
+  void apply_options(bool may_add);
+
+  // Where each of `fields` is among all columns, or kAbsent.
+  std::vector<size_t> find(const Schema& fields) const;
+
+  // Adds a column's text to `survey`, if its type or spelling is for the data to show.
+  void observe(size_t index, const Column& text, ColumnSurvey& survey) const;
+
+  // Settles types and spellings from the surveys.
+  void conclude(bool has_semicolons);
+
+  // Whether rows that have not been seen could still change a type or a spelling.
+  bool is_tentative() const;
+
+  std::vector<Planned>& all() { return columns_; }
+  const std::vector<Planned>& all() const { return columns_; }
+
+  // The selected columns, as indexes into `all`.
+  const std::vector<size_t>& selection() const { return selection_; }
+  bool has_chosen_columns() const { return !options_.columns.empty(); }
+  Schema schema() const;
+
+ private:
+  bool needs_spelling(const Planned& column) const;
+  size_t index_of(const std::string& name, std::string_view option, bool may_add);
+
+  const InputOptions& options_;
+  std::vector<Planned> columns_;
+  std::multimap<std::string, size_t> by_name_;
+  std::vector<size_t> selection_;
+};
+
+}  // namespace tablehaul

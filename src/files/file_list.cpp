@@ -1,0 +1,178 @@
+#include "files/file_list.h"
+
+#include <fmt/format.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "base/error.h"
+#include "base/quantity.h"
+#include "base/text.h"
+#include "format/file_name.h"
+
+namespace tablehaul {
+namespace {
+
+constexpr size_t kNone = std::string::npos;
+
+std::string folder_of(const std::string& key) { return key.substr(0, key.rfind('/') + 1); }
+
+bool has_hidden_name(std::string_view path) {
+  return is_hidden(path) || path.contains("/_") || path.contains("/.");
+}
+
+class Lister {
+ public:
+  Lister(const Location& source, const Locator& locate, const Note& note, const std::stop_token& stop)
+      : source_(source),
+        store_(*source.store),
+        locate_(locate),
+        note_(note),
+        stop_(stop),
+        list_{.description = source.url()} {}
+
+  FileList run() && {
+    const std::string& key = source_.key;
+    if (source_.is_folder()) {
+      add_folder(key);
+    } else if (const std::optional<ObjectInfo> object = store_.stat(key, stop_)) {
+      if (key == folder_of(key) + std::string(kManifestName)) {
+        add_folder(folder_of(key));
+      } else if (!add_redshift_manifest(*object)) {
+        add(*object);
+      }
+    } else if (key.find_first_of("*?[") != kNone) {
+      add_glob(key);
+    } else {
+      add_folder(key + "/");
+    }
+    if (list_.files.empty())
+      throw Error(Cause::missing, fmt::format("there is no file at {}", source_.url()), "Check the path.");
+    return std::move(list_);
+  }
+
+ private:
+  void add(const ObjectInfo& object) {
+    list_.files.push_back({.location = {source_.store, object.key}, .object = object});
+  }
+
+  void add_glob(const std::string& pattern) {
+    const std::string folder = folder_of(pattern.substr(0, pattern.find_first_of("*?[")));
+    const std::string rest = pattern.substr(folder.size());
+    // ** crosses folders, and also stands for none.
+    const size_t any_depth = rest.find("**/");
+    const auto matches = [&](const std::string& name) {
+      if (any_depth == kNone) return ::fnmatch(rest.c_str(), name.c_str(), FNM_PATHNAME) == 0;
+      return ::fnmatch(rest.c_str(), name.c_str(), 0) == 0 ||
+             ::fnmatch(std::string(rest).erase(any_depth, 3).c_str(), name.c_str(), FNM_PATHNAME) == 0;
+    };
+    for (const ObjectInfo& object :
+         store_.list(folder, stop_, rest.contains('/') ? Depth::any : Depth::one)) {
+      const std::string name = object.key.substr(folder.size());
+      if (matches(name) && (!has_hidden_name(name) || has_hidden_name(rest))) add(object);
+    }
+  }
+
+  void add_folder(const std::string& folder) {
+    const std::vector<ObjectInfo> objects = store_.list(folder, stop_, Depth::any);
+    const auto manifest = std::ranges::find(objects, folder + std::string(kManifestName), &ObjectInfo::key);
+    if (manifest != objects.end()) {
+      add_dataset(folder, *manifest, objects);
+      return;
+    }
+    for (const ObjectInfo& object : objects) {
+      const std::string name = object.key.substr(folder_of(object.key).size());
+      if (name.starts_with(kMarkerPrefix) || name == kManifestName) {
+        throw Error(Cause::conflict,
+                    fmt::format("{} holds {} dataset", store_.url_of(folder_of(object.key)),
+                                name == kManifestName ? "a" : "an unfinished"),
+                    "Read one finished dataset at a time.");
+      }
+      if (!has_hidden_name(object.key.substr(folder.size()))) add(object);
+    }
+    // A README among the data would be read as CSV.
+    const auto has_format = [](const InputFile& file) {
+      return meaning_of_name(file.location.key).format.has_value();
+    };
+    const auto stranger = std::ranges::find_if_not(list_.files, has_format);
+    if (stranger != list_.files.end() && std::ranges::any_of(list_.files, has_format)) {
+      throw Error(Cause::conflict,
+                  fmt::format("{} is not named like the data files beside it", stranger->name()),
+                  fmt::format("Choose the files with a glob, such as '{}*.csv'.", store_.url_of(folder)));
+    }
+  }
+
+  void add_listed(const Location& location, const std::optional<ObjectInfo>& object,
+                  std::optional<uint64_t> size) {
+    if (!object || size.value_or(object->size) != object->size) {
+      throw Error(Cause::missing,
+                  fmt::format("{} is in the manifest, but {}", location.url(),
+                              object ? "has another size" : "is missing"),
+                  "Restore it, or export the table again.");
+    }
+    list_.files.push_back({.location = location, .object = object});
+  }
+
+  void add_dataset(const std::string& folder, const ObjectInfo& manifest,
+                   const std::vector<ObjectInfo>& objects) {
+    for (const Part& part :
+         list_.manifest
+             .emplace(Manifest::from_json(store_.read_whole(manifest, stop_), store_.url_of(manifest.key)))
+             .parts) {
+      const std::string key = folder + part.path;
+      const auto found = std::ranges::lower_bound(objects, key, {}, &ObjectInfo::key);
+      add_listed({source_.store, key},
+                 found != objects.end() && found->key == key ? std::optional(*found) : std::nullopt,
+                 part.bytes);
+      list_.files.back().crc = part.crc;
+    }
+  }
+
+  bool add_redshift_manifest(const ObjectInfo& object) {
+    const std::string name = to_lower(object.key);
+    if ((!name.ends_with("manifest") && !name.ends_with("manifest.json")) || object.size > 256 * kMiB)
+      return false;
+    const std::string text = store_.read_whole(object, stop_);
+    if (name.ends_with(".json") && !text.contains("\"entries\"")) return false;
+    try {
+      std::set<std::string> seen;
+      for (const nlohmann::json document = nlohmann::json::parse(text);
+           const nlohmann::json& entry : document.at("entries")) {
+        const std::string url = entry.at("url");
+        if (!seen.insert(url).second) {
+          note_(fmt::format("{} is listed twice, and is read once", url));
+          continue;
+        }
+        const Location location = locate_(url);
+        if (store_.is_remote() && !location.store->is_remote())
+          throw Error(Cause::value, fmt::format("{} lists the local file {}", source_.url(), url));
+        const nlohmann::json::json_pointer size("/meta/content_length");
+        add_listed(location, location.store->stat(location.key, stop_),
+                   entry.contains(size) ? std::optional(entry.at(size).get<uint64_t>()) : std::nullopt);
+      }
+    } catch (const nlohmann::json::exception& problem) {
+      throw Error(Cause::value,
+                  fmt::format("{} is not a usable Redshift manifest: {}", source_.url(), problem.what()),
+                  "Check that it is whole.");
+    }
+    return true;
+  }
+
+  const Location& source_;
+  Store& store_;
+  const Locator& locate_;
+  const Note& note_;
+  const std::stop_token& stop_;
+  FileList list_;
+};
+
+}  // namespace
+
+FileList list_files(const Location& source, const Locator& locate, const Note& note,
+                    const std::stop_token& stop) {
+  return Lister(source, locate, note, stop).run();
+}
+
+}  // namespace tablehaul

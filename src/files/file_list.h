@@ -1,0 +1,31 @@
+#pragma once
+
+#include "dataset/manifest.h"
+#include "format/records.h"
+#include "store/store.h"
+
+namespace tablehaul {
+
+struct InputFile {
+  Location location;
+  std::optional<ObjectInfo> object;  // none for a pipe, which can be read only once
+  std::optional<uint32_t> crc;       // from a dataset's manifest
+
+  std::string name() const { return location.key == "-" ? "standard input" : location.url(); }
+};
+
+struct FileList {
+  std::string description;
+  std::vector<InputFile> files;
+  std::optional<Manifest> manifest;
+};
+
+// Finds the store and key for a URL in a Redshift manifest.
+using Locator = std::function<Location(const std::string& url)>;
+
+// The files that a source names: one file, a glob, a folder, a dataset, or a Redshift manifest. There is at
+// least one, and every file that a manifest lists is there, at its stated size.
+FileList list_files(const Location& source, const Locator& locate, const Note& note,
+                    const std::stop_token& stop);
+
+}  // namespace tablehaul

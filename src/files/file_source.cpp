@@ -1,0 +1,151 @@
+#include "files/file_source.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/quantity.h"
+#include "files/file_reader.h"
+#include "files/file_survey.h"
+
+namespace tablehaul {
+namespace {
+
+using Typing = ColumnPlan::Typing;
+
+class FileSource final : public Source {
+ public:
+  FileSource(FileList files, InputOptions options, Rejects& rejects)
+      : list_(std::move(files)), options_(std::move(options)), rejects_(rejects), plan_(options_) {}
+
+  std::string describe() const override { return list_.description; }
+
+  Plan plan(const std::stop_token& stop) override {
+    Plan plan{.units = {Unit{}}, .consistency = list_.manifest ? list_.manifest->consistency : "files"};
+    if (list_.manifest) {
+      plan_.add_columns(list_.manifest->schema, Typing::stored);
+      plan.estimated_rows = 0;
+      for (const Part& part : list_.manifest->parts) *plan.estimated_rows += part.rows;
+    }
+    for (size_t index = 0; index < (list_.manifest ? 1 : list_.files.size()); ++index) {
+      // Many files are mostly alike, so a few notes say it all.
+      const auto note = [&](const std::string& text) {
+        if (++note_count_ <= 5) options_.note(text);
+      };
+      const std::shared_ptr<OpenFile> file =
+          open_file(list_.files[index], list_.manifest, options_, note, stop);
+      if (index == 0) first_ = file;
+      if (list_.manifest) break;
+      add_columns_of(*file);
+      if (const auto rows = file->records->row_count())
+        plan.estimated_rows = plan.estimated_rows.value_or(0) + *rows;
+    }
+    if (note_count_ > 5)
+      options_.note(fmt::format("and {} like those", format_count(note_count_ - 5, "more note")));
+    plan.details = details();
+
+    if (has_json_ && first_->format == "jsonl" && !list_.manifest) survey_fields();
+    plan_.apply_options(has_json_);
+    if (first_->records->is_untyped()) survey_sample(first_, plan_);
+    plan_.conclude(has_semicolons_);
+    if (plan_.all().empty() && first_->has_names && !has_json_) {
+      throw Error(Cause::value, fmt::format("{} is empty: it has not even a header", first_->name),
+                  "Check the export that wrote it.");
+    }
+    note_missing_columns();
+    return plan;
+  }
+
+  std::unique_ptr<Reader> open(const Unit& /*unit*/, const std::stop_token& stop) override {
+    return make_file_reader(make_queue(stop), plan_, is_settled_, rejects_);
+  }
+
+  bool settle_schema(const std::stop_token& stop) override {
+    if (is_settled_ || !list_.files.front().object || (!has_json_ && !plan_.is_tentative())) return false;
+    std::stop_source survey_stop;
+    const std::stop_callback forward(stop, [&] { survey_stop.request_stop(); });
+    const Schema before = plan_.schema();
+    survey_all(*make_queue(survey_stop.get_token()), plan_, options_.budget, survey_stop);
+    plan_.conclude(has_semicolons_);
+    is_settled_ = true;
+    const Schema after = plan_.schema();
+    for (size_t index = 0; index < before.size() && options_.infers_types; ++index) {
+      if (before[index].type == after[index].type) continue;
+      options_.note(fmt::format("later rows make column \"{}\" {}, not {}", after[index].name,
+                                name_of(after[index].type), name_of(before[index].type)));
+    }
+    return true;
+  }
+
+ private:
+  std::unique_ptr<FileQueue> make_queue(const std::stop_token& stop) {
+    return std::make_unique<FileQueue>(list_, options_, std::move(first_), stop);
+  }
+
+  // So that the file's own order of fields comes before those that only options name.
+  void survey_fields() {
+    ColumnPlan fields(options_);
+    survey_sample(first_, fields);
+    for (const ColumnPlan::Planned& column : fields.all()) plan_.add_columns({column.field}, Typing::json);
+  }
+
+  void add_columns_of(const OpenFile& file) {
+    const Schema& fields = file.records->schema();
+    has_json_ |= file.format == "jsonl";
+    has_semicolons_ |= file.has_semicolons;
+    if (fields.empty()) return;
+    if (!file.has_names && !plan_.all().empty() && fields.size() != plan_.all().size()) {
+      throw Error(Cause::value,
+                  fmt::format("{}, line 1: the row has {}, but the files before it have {}", file.name,
+                              format_count(fields.size(), "field"), plan_.all().size()),
+                  "Files without a header must all have the same columns.");
+    }
+    Schema untyped = fields;
+    for (Field& field : untyped) field = {.name = field.name};
+    plan_.add_columns(file.records->is_untyped() ? untyped : fields,
+                      file.records->is_untyped() ? Typing::none : Typing::stored);
+    ++files_with_columns_;
+    appearances_.resize(plan_.all().size());
+    for (const size_t index : plan_.find(fields)) ++appearances_[index];
+  }
+
+  void note_missing_columns() {
+    for (size_t index = 0; index < appearances_.size(); ++index) {
+      if (appearances_[index] == files_with_columns_) continue;
+      Field& field = plan_.all()[index].field;
+      field.nullable = true;
+      options_.note(fmt::format("column \"{}\" is in {} of {} files, and is NULL for the others", field.name,
+                                appearances_[index], files_with_columns_));
+    }
+  }
+
+  std::vector<std::pair<std::string, std::string>> details() const {
+    std::vector<std::pair<std::string, std::string>> lines{{"files", format_count(list_.files.size())},
+                                                           {"format", first_->format}};
+    if (!first_->encoding.empty())
+      lines.insert(lines.end(),
+                   {{"compression", std::string(first_->codec)}, {"encoding", first_->encoding}});
+    std::ranges::copy(first_->records->details(), std::back_inserter(lines));
+    return lines;
+  }
+
+  FileList list_;
+  InputOptions options_;
+  Rejects& rejects_;
+  ColumnPlan plan_;
+  std::shared_ptr<OpenFile> first_;  // from planning, until its rows are read
+  bool has_json_ = false;
+  bool has_semicolons_ = false;
+  bool is_settled_ = false;
+  size_t note_count_ = 0;
+  size_t files_with_columns_ = 0;
+  std::vector<size_t> appearances_;  // for each column, the files that have it
+};
+
+}  // namespace
+
+std::unique_ptr<Source> make_file_source(FileList files, InputOptions options, Rejects& rejects) {
+  return std::make_unique<FileSource>(std::move(files), std::move(options), rejects);
+}
+
+}  // namespace tablehaul

@@ -1,0 +1,150 @@
+#include "files/open_file.h"
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "bytes/crc32.h"
+#include "bytes/decompress.h"
+#include "bytes/encoding.h"
+#include "format/delimited/delimited_file.h"
+#include "format/file_name.h"
+#include "format/jsonl/json_file.h"
+#include "format/parquet/parquet_file.h"
+#include "store/inputs.h"
+
+namespace tablehaul {
+namespace {
+
+// Fails at the end if the bytes were not those that the manifest describes.
+class CheckedInput final : public Input {
+ public:
+  CheckedInput(std::unique_ptr<Input> input, uint32_t expected)
+      : input_(std::move(input)), expected_(expected) {}
+
+ private:
+  size_t produce(std::span<char> into) override {
+    const size_t count = input_->peek(1).empty()
+                             ? 0
+                             : input_->peek(std::min(into.size(), kMiB)).copy(into.data(), into.size());
+    input_->skip(count);
+    crc_ = crc32_of({into.data(), count}, crc_);
+    if (count == 0 && crc_ != expected_)
+      throw Error(Cause::value, "the part does not match the checksum in its manifest",
+                  "Restore it, or export the table again.");
+    return count;
+  }
+
+  std::unique_ptr<Input> input_;
+  uint32_t expected_;
+  uint32_t crc_ = 0;
+};
+
+// For a name that says nothing, or a pipe.
+std::string format_of_content(Input& input) {
+  const std::string_view start = trim(input.peek(64).substr(0, 64));
+  const auto starts_object = [](std::string_view text) {
+    return text.starts_with('{') && trim(text.substr(1)).starts_with('"');
+  };
+  return starts_object(start) || (start.starts_with('[') && starts_object(trim(start.substr(1)))) ? "jsonl"
+                                                                                                  : "csv";
+}
+
+parquet::RandomAccess random_access(const InputFile& file, bool is_packed, Input& input,
+                                    const std::stop_token& stop) {
+  if (file.object && !is_packed) {
+    return {.size = file.object->size,
+            .read = [store = file.location.store, object = *file.object, stop](uint64_t offset,
+                                                                               std::span<char> into) {
+              if (!into.empty()) store->read(object, offset, into, stop);
+            }};
+  }
+  // The footer comes last, so all of it has to be held; past the budget, that is on disk.
+  auto whole = std::make_shared<Buffer>();
+  while (input.read(*whole, kMiB) == kMiB) throw_if_stopped(stop);
+  return {.size = whole->size(), .read = [whole](uint64_t offset, std::span<char> into) {
+            whole->view().copy(into.data(), into.size(), offset);
+          }};
+}
+
+// A byte order mark decides, unless it contradicts the user.
+std::string choose_encoding(Input& input, const std::string& given, const std::string& format) {
+  const std::optional<std::string> marked = take_byte_order_mark(input);
+  if (!marked) return given.empty() && format == "bcp-wide" ? "utf-16le" : given;
+  if (!given.empty() && !given.starts_with(*marked) && !marked->starts_with(given) &&
+      !(given.starts_with("ucs") && *marked != kUtf8)) {
+    throw Error(Cause::value, fmt::format("its byte order mark says that it is {}, not {}", *marked, given),
+                "Leave --in-encoding out.");
+  }
+  return *marked;
+}
+
+void open_records(OpenFile& open, const InputFile& file, const std::optional<Manifest>& manifest,
+                  const InputOptions& options, const Note& note, const std::stop_token& stop) {
+  const size_t read_ahead = options.budget.downloads();
+  std::unique_ptr<Input> input = file.object
+                                     ? open_object(file.location.store, *file.object, read_ahead, stop)
+                                     : open_stream(file.location.key, stop);
+  if (file.crc) input = std::make_unique<CheckedInput>(std::move(input), *file.crc);
+  if (!manifest || manifest->codec != Codec::none) input = decompress(std::move(input), open.codec);
+
+  open.format = manifest ? manifest->dialect.format
+                         : options.format.value_or(meaning_of_name(file.location.key).format.value_or(""));
+  if (!manifest && !options.format && input->peek(5).starts_with("PAR1\x15")) open.format = "parquet";
+  if (open.format == "parquet") {
+    open.records =
+        open_parquet(random_access(file, open.codec != "none", *input, stop), options.columns, read_ahead);
+    return;
+  }
+
+  DelimitedOptions delimited{.dialect = manifest ? manifest->dialect.as_options() : options.dialect,
+                             .skip_lines = options.skip_lines,
+                             .schema = manifest ? manifest->schema : options.schema,
+                             .is_exact = manifest.has_value()};
+  std::string given = delimited.dialect.encoding.value_or("");
+  if (given == kNetezzaEncoding) given.clear();
+  // In a dataset that we wrote without a mark, U+FEFF at the start is part of the first value.
+  const bool may_have_mark = !manifest || (!given.empty() && !TextEncoder(given).file_start().empty());
+  delimited.encoding = may_have_mark ? choose_encoding(*input, given, open.format) : given;
+  open.encoding = delimited.encoding.empty() ? kUtf8 : delimited.encoding;
+  input = decode_to_utf8(std::move(input), open.encoding);
+  // ASCII in UTF-16 has a NUL in every other byte, and would pass for UTF-8.
+  if (const std::string_view start = input->peek(8).substr(0, 8);
+      delimited.encoding.empty() && start.size() == 8) {
+    for (const size_t first : {0U, 1U}) {
+      if ((start[first] | start[first + 2] | start[first + 4] | start[first + 6]) != 0 ||
+          start[1 - first] == start[3 - first])
+        continue;
+      throw Error(Cause::value, "line 1: every other byte is a NUL, so the text is not UTF-8",
+                  "Name the file's encoding with --in-encoding, such as utf-16le.");
+    }
+  }
+
+  if (open.format.empty()) open.format = format_of_content(*input);
+  TextFeed feed(std::move(input), options.budget.longest_row());
+  if (open.format == "jsonl") {
+    open.records = open_json(std::move(feed));
+    return;
+  }
+  delimited.format = open.format;
+  open.has_names = Dialect::of(open.format, delimited.dialect).header;
+  open.records = open_delimited(std::move(feed), delimited, note);
+  open.has_semicolons =
+      std::ranges::contains(open.records->details(), std::pair<std::string, std::string>("delimiter", ";"));
+}
+
+}  // namespace
+
+std::shared_ptr<OpenFile> open_file(const InputFile& file, const std::optional<Manifest>& manifest,
+                                    const InputOptions& options, const Note& note,
+                                    const std::stop_token& stop) {
+  auto open = std::make_shared<OpenFile>();
+  open->name = file.name();
+  in_file(open->name, [&] {
+    open_records(
+        *open, file, manifest, options, [&](const std::string& text) { note(open->name + ": " + text); },
+        stop);
+  });
+  return open;
+}
+
+}  // namespace tablehaul

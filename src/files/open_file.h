@@ -1,0 +1,36 @@
+#pragma once
+
+#include "base/error.h"
+#include "files/file_list.h"
+#include "files/input_options.h"
+
+namespace tablehaul {
+
+struct OpenFile {
+  std::string name;
+  std::string format;
+  std::string_view codec = "none";
+  std::string encoding;  // empty for Parquet
+  bool has_names = true;
+  bool has_semicolons = false;
+  std::unique_ptr<RecordFile> records;
+};
+
+// Stacks the decompressor, the decoder and the format's reader on a file, and reads up to its first row.
+std::shared_ptr<OpenFile> open_file(const InputFile& file, const std::optional<Manifest>& manifest,
+                                    const InputOptions& options, const Note& note,
+                                    const std::stop_token& stop);
+
+// Runs `action`, and puts the file's name in front of any fault that it finds in the file's content.
+auto in_file(const std::string& name, auto action) {
+  try {
+    return action();
+  } catch (const Error& fault) {
+    if (fault.cause() != Cause::value) throw;
+    throw Error(Cause::value,
+                name + (std::string_view(fault.what()).starts_with("line ") ? ", " : ": ") + fault.what(),
+                fault.remedy());
+  }
+}
+
+}  // namespace tablehaul

@@ -1,0 +1,264 @@
+#include "format/delimited/delimited_file.h"
+
+#include <fmt/format.h>
+#include <simdutf.h>
+
+#include <algorithm>
+
+#include "base/quantity.h"
+#include "base/text.h"
+#include "bytes/encoding.h"
+#include "format/delimited/row_splitter.h"
+#include "table/transcode.h"
+
+namespace tablehaul {
+namespace {
+
+using Ending = RowSplitter::Ending;
+
+// What all lanes share of one file. None of it changes once the file is open.
+struct Description {
+  Layout layout;
+  std::string encoding;           // for messages
+  size_t known_columns = 0;       // for reading field by field
+  bool may_lack_last_terminator;  // people save files so, but a program that stops there was cut short
+  std::vector<const CodePage*> code_pages;  // for columns that are not UTF-8 like the rest; mostly empty
+};
+
+class DelimitedRecords final : public Records {
+ public:
+  DelimitedRecords(const Description& file, std::shared_ptr<TextFeed> feed, Losses& losses)
+      : file_(file),
+        dialect_(file.layout.dialect),
+        width_(file.layout.columns.size()),
+        feed_(std::move(feed)),
+        losses_(losses),
+        splitter_(dialect_, file.known_columns) {}
+
+  std::optional<size_t> read(size_t target) override {
+    raw_.clear();
+    spans_.clear();
+    faults_.clear();
+    next_row_ = next_fault_ = 0;
+    if (width_ == 0) return std::nullopt;
+    Buffer& text = raw_.bytes;
+    text.room(target);
+    raw_.cells.room(target);
+    feed_->begin_chunk(text);
+    size_t position = 0;
+    while (position + raw_.cells.size() < target && split_rows(position, target)) {
+      feed_->pull(text, position, "A quote may be left open there, or the row terminator may be wrong.");
+    }
+    feed_->end_chunk(text, position);
+    if (raw_.rows == 0 && position < target) return std::nullopt;
+    batch_rows_ = rows_per_batch(raw_.rows, raw_.footprint());
+    return raw_.footprint();
+  }
+
+  bool decode(Batch& batch, std::vector<RowProblem>& problems) override {
+    if (next_row_ == raw_.rows) return false;
+    first_row_ = next_row_;
+    batch.rows = std::min(batch_rows_, raw_.rows - first_row_);
+    next_row_ += batch.rows;
+    for (; next_fault_ < faults_.size() && faults_[next_fault_].row < next_row_; ++next_fault_) {
+      problems.push_back(std::move(faults_[next_fault_]));
+      problems.back().row -= first_row_;
+    }
+    const char* begin = raw_.bytes.data() + spans_[first_row_].begin;
+    const bool is_valid = simdutf::validate_utf8(begin, spans_[next_row_ - 1].end - spans_[first_row_].begin);
+    batch.columns.resize(width_);
+    for (size_t index = 0; index < width_; ++index) {
+      const RawColumn raw{.bytes = raw_.bytes.data(),
+                          .cells = raw_.cells.as<Cell>() + first_row_ * width_ + index,
+                          .stride = width_,
+                          .rows = batch.rows};
+      const bool has_escapes = gather(raw, batch.columns[index]);
+      // PostgreSQL's escapes can spell any byte.
+      if (!is_valid || !file_.code_pages.empty() || (has_escapes && dialect_.postgres))
+        make_utf8(index, batch.columns[index], problems);
+    }
+    return true;
+  }
+
+  const Schema& columns() const override { return file_.layout.columns; }
+
+  RowOrigin origin(size_t row) const override {
+    const RowSpan& span = spans_[first_row_ + row];
+    return {.unit = "line",
+            .number = span.line,
+            .bytes = raw_.bytes.view().substr(span.begin, span.end - span.begin)};
+  }
+
+ private:
+  // Splits the rows that have arrived. Returns whether it needs more bytes.
+  bool split_rows(size_t& position, size_t target) {
+    const std::string_view text = raw_.bytes.view();
+    splitter_.set_text(text, feed_->has_ended() && !feed_->is_cut(), position);
+    const bool rows_are_lines = dialect_.row_terminator.ends_with('\n');
+    while (position < text.size() && position + raw_.cells.size() < target) {
+      auto* cells = reinterpret_cast<Cell*>(raw_.cells.room((width_ + 1) * sizeof(Cell)));
+      const RowSplitter::Row row = splitter_.split(cells, width_);
+      if (row.ending == Ending::needs_more) break;
+      const bool is_usual = row.ending == Ending::terminator && row.fields == width_ && row.fault == nullptr;
+      if (is_usual || keep_unusual(row, text.substr(position, row.content_end - position), cells)) {
+        raw_.add_row(width_);
+        spans_.push_back({.begin = static_cast<uint32_t>(position),
+                          .end = static_cast<uint32_t>(row.end),
+                          .line = feed_->line});
+      }
+      feed_->line += 1 + (rows_are_lines ? row.inner_lines : 0);
+      position = row.end;
+    }
+    return !feed_->has_ended() && position + raw_.cells.size() < target;
+  }
+
+  // Returns false for a line that is no row.
+  bool keep_unusual(const RowSplitter::Row& row, std::string_view content, Cell* cells) {
+    if (row.ending == Ending::open_quote) {
+      throw feed_->failure("a quote opens in this row and never closes",
+                           "Check that the file is whole. If its quotes are data, pass --in-quote none.");
+    }
+    const bool is_dos_end = row.ending == Ending::end_of_text && content == "\x1A";
+    const bool is_blank = trim(content).empty() && (row.fields == 1 || !dialect_.widths.empty());
+    if (is_dos_end || (width_ > 1 && (is_blank || (dialect_.postgres && content == "\\.")))) return false;
+    if (row.ending == Ending::end_of_text && !file_.may_lack_last_terminator) {
+      throw feed_->failure(
+          "the file ends before this row's terminator, so it may be cut short",
+          "Export it again. If it is whole, check --in-row-terminator and the number of columns.");
+    }
+    if (row.fault == nullptr && row.fields == width_) return true;
+    std::fill_n(cells, width_, Cell{});
+    const bool lacks_count = dialect_.bcp && file_.known_columns == 0;
+    faults_.push_back(
+        {.row = raw_.rows,
+         .column = {},
+         .reason = row.fault != nullptr
+                       ? row.fault
+                       : fmt::format("the row has {}, not {}", format_count(row.fields, "field"), width_),
+         .remedy = lacks_count ? "If values hold line breaks, give the columns with --schema."
+                               : "Mend the row, or check --in-delimiter, --in-quote and --in-skip-lines."});
+    return true;
+  }
+
+  // Returns whether any field had escapes.
+  bool gather(const RawColumn raw, Column& column) const {
+    column.reset(Type{}, raw.rows);
+    size_t* offsets = column.begin_offsets();
+    const std::string_view null = dialect_.null;
+    // bcp writes the empty string as one NUL.
+    const size_t suspect_size = dialect_.bcp ? 1 : null.size();
+    const size_t null_size = null.size();
+    char* out = column.data.data();
+    size_t capacity = column.data.capacity();
+    size_t total = 0;
+    bool has_escapes = false;
+    for (size_t row = 0; row < raw.rows; ++row) {
+      const Cell cell = raw[row];
+      const std::string_view field(raw.bytes + cell.offset, cell.size & RowSplitter::kSizeMask);
+      if (total + field.size() > capacity) [[unlikely]] {
+        column.data.set_size(total);
+        out = column.data.room(field.size()) - total;
+        capacity = column.data.capacity();
+      }
+      const bool is_quoted = (cell.size & RowSplitter::kQuoted) != 0;
+      if (field.size() == null_size && !is_quoted && field == null) {
+        column.set_null(row);
+      } else if ((cell.size & RowSplitter::kHasEscapes) != 0) {
+        total = static_cast<size_t>(unescape_field(dialect_, field, is_quoted, out + total) - out);
+        has_escapes = true;
+      } else if (field.size() != suspect_size || !dialect_.bcp || field[0] != '\0') {
+        copy_padded(out + total, field.data(), field.size());
+        total += field.size();
+      }
+      offsets[row + 1] = total;
+    }
+    column.data.set_size(total);
+    return has_escapes;
+  }
+
+  void make_utf8(size_t index, Column& column, std::vector<RowProblem>& problems) {
+    const std::string& name = columns()[index].name;
+    if (!file_.code_pages.empty() && file_.code_pages[index] != nullptr) {
+      transcode_code_page(column, *file_.code_pages[index], scratch_,
+                          {.column = name, .first_row = 0, .losses = &losses_});
+      return;
+    }
+    repair_utf8(column, scratch_, [&](size_t row, std::string_view rest) {
+      if (losses_.accept(Loss::characters)) return;
+      const bool is_utf8 = file_.encoding == kUtf8;
+      problems.push_back(
+          {.row = row,
+           .column = name,
+           .reason = is_utf8
+                         ? fmt::format("the byte {:02X} is not valid UTF-8", static_cast<uint8_t>(rest[0]))
+                         : fmt::format("the text is not valid {}", file_.encoding),
+           .remedy = fmt::format("Name the file's encoding with --in-encoding, such as windows-1252{}.",
+                                 dialect_.format == "netezza" ? ", or give its columns with --schema" : "")});
+    });
+  }
+
+  const Description& file_;
+  const Dialect& dialect_;
+  const size_t width_;
+  std::shared_ptr<TextFeed> feed_;
+  Losses& losses_;
+  RowSplitter splitter_;
+  RawRows raw_;
+  std::vector<RowSpan> spans_;
+  std::vector<RowProblem> faults_;
+  Buffer scratch_;
+  size_t batch_rows_ = 0;
+  size_t first_row_ = 0;
+  size_t next_row_ = 0;
+  size_t next_fault_ = 0;
+};
+
+class DelimitedFile final : public RecordFile {
+ public:
+  DelimitedFile(TextFeed feed, const DelimitedOptions& options, const Note& note)
+      : feed_(std::make_shared<TextFeed>(std::move(feed))) {
+    file_.layout = read_layout(*feed_, options, note);
+    const Dialect& dialect = file_.layout.dialect;
+    file_.encoding = options.encoding.empty() ? kUtf8 : options.encoding;
+    if (dialect.bcp && !options.schema.empty()) file_.known_columns = file_.layout.columns.size();
+    file_.may_lack_last_terminator = dialect.format == "csv" || dialect.format == "tsv";
+    if (dialect.format == "netezza" && options.encoding.empty() && options.schema.size() == schema().size()) {
+      for (const Field& field : options.schema)
+        file_.code_pages.push_back(is_latin9_in_netezza(field) ? &CodePage::numbered(CodePage::kLatin9)
+                                                               : nullptr);
+    }
+  }
+
+  const Schema& schema() const override { return file_.layout.columns; }
+
+  std::vector<std::pair<std::string, std::string>> details() const override {
+    const Dialect& dialect = file_.layout.dialect;
+    const auto character = [](std::optional<char> c) { return c ? std::string(1, *c) : "none"; };
+    return {{"delimiter", dialect.widths.empty() ? visible(dialect.delimiter) : "none, by widths"},
+            {"row_terminator", visible(dialect.row_terminator)},
+            {"quote", character(dialect.quote)},
+            {"escape", character(dialect.escape)},
+            {"null", dialect.null.empty() ? "an empty field" : dialect.null},
+            {"header", dialect.header ? "yes" : "no"}};
+  }
+
+  std::unique_ptr<Records> make_records(Losses& losses) override {
+    return std::make_unique<DelimitedRecords>(file_, feed_, losses);
+  }
+
+  std::unique_ptr<Records> make_sample(Losses& losses) override {
+    return std::make_unique<DelimitedRecords>(file_, std::make_shared<TextFeed>(feed_->sample()), losses);
+  }
+
+ private:
+  std::shared_ptr<TextFeed> feed_;
+  Description file_{};
+};
+
+}  // namespace
+
+std::unique_ptr<RecordFile> open_delimited(TextFeed feed, const DelimitedOptions& options, const Note& note) {
+  return std::make_unique<DelimitedFile>(std::move(feed), options, note);
+}
+
+}  // namespace tablehaul

@@ -1,0 +1,258 @@
+#include "format/delimited/row_splitter.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "base/quantity.h"
+#include "bytes/simd.h"
+
+namespace tablehaul {
+namespace {
+
+constexpr size_t kWindow = 8 * kKiB;
+constexpr int kNoByte = 256;
+
+int byte_of(std::optional<char> character) { return character ? static_cast<uint8_t>(*character) : kNoByte; }
+
+// Netezza escapes nothing by default, so a backslash before an ordinary character is data there.
+bool is_escapable(const Dialect& dialect, char next) {
+  return dialect.format != "netezza" || next == dialect.escape || next == '\r' || next == '\n' ||
+         next == dialect.delimiter[0] || next == dialect.row_terminator[0] || dialect.null.starts_with(next);
+}
+
+}  // namespace
+
+RowSplitter::Marks::Marks(const Dialect& dialect) {
+  const std::string bytes{'\n',
+                          '\n',
+                          '\r',
+                          dialect.delimiter[0],
+                          dialect.row_terminator[0],
+                          dialect.quote.value_or('\n'),
+                          dialect.escape.value_or('\n')};
+  std::ranges::copy(bytes, bytes_.begin());
+  positions_.reset<uint32_t>(kWindow);
+}
+
+void RowSplitter::Marks::set_text(std::string_view text, size_t start) {
+  text_ = text;
+  scanned_ = start;
+}
+
+RowSplitter::Marks::Cursor RowSplitter::Marks::next_window() {
+  auto* positions = positions_.as<uint32_t>();
+  size_t count = 0;
+  for (; count == 0 && scanned_ < text_.size(); scanned_ += kWindow) {
+    count =
+        simd::find_bytes(text_.substr(scanned_, kWindow), bytes_, static_cast<uint32_t>(scanned_), positions);
+  }
+  return {.next = positions, .end = positions + count};
+}
+
+// The splitting of one row. It lives in registers, so all of it is inlined into `split`.
+class RowSplitter::Scan {
+ public:
+  Scan(RowSplitter& splitter, Cell* cells, size_t capacity)
+      : splitter_(splitter),
+        dialect_(splitter.dialect_),
+        text_(splitter.text_.data()),
+        cursor_(splitter.cursor_),
+        cells_(cells),
+        capacity_(capacity),
+        start_(splitter.start_),
+        one_byte_delimiter_(dialect_.delimiter.size() == 1 &&
+                                    dialect_.delimiter[0] != dialect_.row_terminator[0] &&
+                                    dialect_.delimiter[0] != '\r'
+                                ? byte_of(dialect_.delimiter[0])
+                                : kNoByte) {}
+
+  Row run() {
+    while (has_mark()) {
+      const size_t at = *cursor_.next++;
+      const int byte = static_cast<uint8_t>(text_[at]);
+      if (byte == one_byte_delimiter_) [[likely]] {
+        end_field(at, at + 1);
+      } else if (byte == byte_of(dialect_.quote)) {
+        if (at == start_ && !pass_quoted()) return finish(Ending::open_quote, splitter_.text_.size(), 0);
+      } else if (byte == byte_of(dialect_.escape)) {
+        if (!dialect_.quote && at + 1 < splitter_.text_.size() && is_escapable(dialect_, text_[at + 1]))
+          pass_escaped(at);
+      } else if (const size_t size = splitter_.terminator_at(at); size > 0 && may_end_row(at)) {
+        return finish(Ending::terminator, at, size);
+      } else if (one_byte_delimiter_ == kNoByte &&
+                 splitter_.text_.substr(at).starts_with(dialect_.delimiter)) {
+        end_field(at, at + dialect_.delimiter.size());
+        skip_marks_before(start_);
+      } else if (byte == '\n') {
+        ++row_.inner_lines;
+      }
+    }
+    return finish(Ending::end_of_text, splitter_.text_.size(), 0);
+  }
+
+ private:
+  bool has_mark() {
+    if (cursor_.next == cursor_.end) [[unlikely]] {
+      cursor_ = splitter_.marks_.next_window();
+      return cursor_.next != cursor_.end;
+    }
+    return true;
+  }
+
+  void skip_marks_before(size_t position) {
+    while (has_mark() && *cursor_.next < position) ++cursor_.next;
+  }
+
+  void pass_escaped(size_t at) {
+    flags_ |= kHasEscapes;
+    if (text_[at + 1] == '\n') ++row_.inner_lines;
+    skip_marks_before(at + 2);
+  }
+
+  // Returns false if the quote does not close.
+  bool pass_quoted() {
+    while (has_mark()) {
+      const size_t at = *cursor_.next++;
+      const int byte = static_cast<uint8_t>(text_[at]);
+      const bool is_quote = byte == byte_of(dialect_.quote);
+      if (is_quote && (at + 1 == splitter_.text_.size() || text_[at + 1] != text_[at])) {
+        flags_ |= kQuoted;
+        closing_quote_ = at;
+        return true;
+      }
+      if (is_quote || byte == byte_of(dialect_.escape)) pass_escaped(at);
+      if (byte == '\n') ++row_.inner_lines;
+    }
+    return false;
+  }
+
+  void end_field(size_t end, size_t next_start) {
+    if ((flags_ & kQuoted) != 0) [[unlikely]] {
+      if (closing_quote_ + 1 != end) row_.fault = "text follows a closing quote";
+      ++start_;
+      end = closing_quote_;
+    }
+    cells_[std::min(row_.fields++, capacity_)] = {.offset = static_cast<uint32_t>(start_),
+                                                  .size = static_cast<uint32_t>(end - start_) | flags_};
+    start_ = next_start;
+    flags_ = 0;
+  }
+
+  bool may_end_row(size_t at) {
+    if (row_.fields + 1 >= splitter_.known_columns_ || at == splitter_.start_) return true;
+    has_passed_terminator_ = true;
+    return false;
+  }
+
+  Row finish(Ending ending, size_t content_end, size_t terminator_size) {
+    if (ending != Ending::terminator && !splitter_.is_final_) return {};
+    end_field(content_end, 0);
+    if (const size_t known = splitter_.known_columns_; known > 0 && row_.fields > known) {
+      // The last field takes the rest of the row. After a passed terminator, that means a short row ran into
+      // the next.
+      if (has_passed_terminator_) row_.fault = "the row has too few fields, and runs into the next";
+      cells_[known - 1].size = static_cast<uint32_t>(content_end - cells_[known - 1].offset);
+      row_.fields = known;
+    }
+    row_.ending = ending;
+    row_.content_end = content_end;
+    row_.end = splitter_.start_ = content_end + terminator_size;
+    if (terminator_size > 1) skip_marks_before(row_.end);
+    splitter_.cursor_ = cursor_;
+    return row_;
+  }
+
+  RowSplitter& splitter_;
+  const Dialect& dialect_;
+  const char* text_;
+  Marks::Cursor cursor_;
+  Cell* cells_;
+  size_t capacity_;
+  size_t start_;  // of the field
+  int one_byte_delimiter_;
+  uint32_t flags_ = 0;
+  size_t closing_quote_ = 0;
+  bool has_passed_terminator_ = false;
+  Row row_;
+};
+
+RowSplitter::RowSplitter(const Dialect& dialect, size_t known_columns)
+    : dialect_(dialect), known_columns_(known_columns), marks_(dialect) {
+  const std::string& terminator = dialect.row_terminator;
+  if (dialect.accepts_cr_lf && terminator.ends_with('\n') && !terminator.ends_with("\r\n")) {
+    terminator_with_cr_ = terminator.substr(0, terminator.size() - 1) + "\r\n";
+  }
+}
+
+void RowSplitter::set_text(std::string_view text, bool is_final, size_t start) {
+  text_ = text;
+  is_final_ = is_final;
+  start_ = start;
+  const size_t look_ahead = std::max(dialect_.delimiter.size(), dialect_.row_terminator.size() + 1);
+  limit_ = is_final ? text.size() : text.size() - std::min(text.size(), look_ahead);
+  marks_.set_text(text.substr(0, limit_), start);
+  cursor_ = {};
+}
+
+size_t RowSplitter::terminator_at(size_t position) const {
+  const std::string& terminator = dialect_.row_terminator;
+  if (terminator.size() == 1 && text_[position] == terminator[0]) return 1;
+  const std::string_view rest = text_.substr(position);
+  if (rest.starts_with(terminator)) return terminator.size();
+  return rest.starts_with(terminator_with_cr_) ? terminator_with_cr_.size() : 0;
+}
+
+[[gnu::flatten]] RowSplitter::Row RowSplitter::split(Cell* cells, size_t capacity) {
+  return dialect_.widths.empty() ? Scan(*this, cells, capacity).run() : split_by_widths(cells);
+}
+
+RowSplitter::Row RowSplitter::split_by_widths(Cell* cells) {
+  Row row{.ending = Ending::terminator};
+  size_t end = start_;
+  while (end < limit_ && terminator_at(end) == 0) ++end;
+  if (end >= limit_ && !is_final_) return {};
+  if (end == text_.size()) row.ending = Ending::end_of_text;
+  size_t at = start_;
+  for (const size_t width : dialect_.widths) {
+    const size_t begin = at;
+    size_t characters = 0;
+    for (; at < end && (characters < width || (text_[at] & 0xC0) == 0x80); ++at)
+      characters += (text_[at] & 0xC0) == 0x80 ? 0U : 1U;
+    cells[row.fields++] = {.offset = static_cast<uint32_t>(begin), .size = static_cast<uint32_t>(at - begin)};
+    // Editors strip the spaces that pad the last column.
+    if (characters < width && row.fields < dialect_.widths.size())
+      row.fault = "the row is shorter than its widths";
+  }
+  if (text_.substr(at, end - at).find_first_not_of(' ') != std::string_view::npos)
+    row.fault = "the row is longer than its widths";
+  row.content_end = end;
+  row.end = start_ = end + (end < text_.size() ? terminator_at(end) : 0);
+  return row;
+}
+
+char* unescape_field(const Dialect& dialect, std::string_view field, bool is_quoted, char* out) {
+  const int quote = is_quoted ? byte_of(dialect.quote) : kNoByte;
+  const int escape = byte_of(dialect.escape);
+  for (const char* at = field.begin(); at < field.end();) {
+    const int byte = static_cast<uint8_t>(*at++);
+    if ((byte != quote && byte != escape) || at == field.end() || !is_escapable(dialect, *at)) {
+      *out++ = static_cast<char>(byte);
+      continue;
+    }
+    uint8_t meaning = static_cast<uint8_t>(*at);
+    const char* next = at + 1;
+    if (dialect.postgres) {
+      const size_t letter = std::string_view("bfnrtv").find(*at);
+      if (letter != std::string_view::npos) meaning = static_cast<uint8_t>("\b\f\n\r\t\v"[letter]);
+      const bool is_hex = *at == 'x';
+      const auto [end, failure] =
+          std::from_chars(at + (is_hex ? 1 : 0), std::min(at + 3, field.end()), meaning, is_hex ? 16 : 8);
+      if (failure == std::errc()) next = end;
+    }
+    *out++ = static_cast<char>(meaning);
+    at = next;
+  }
+  return out;
+}
+
+}  // namespace tablehaul

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <vector>
+
+#include "format/delimited/dialect.h"
+#include "table/raw_rows.h"
+
+namespace tablehaul {
+
+// Finds the rows and fields of delimited text, in one pass from a known row start, so it never has to guess.
+// SIMD lists the few bytes that can matter; a small state machine walks that list.
+class RowSplitter {
+ public:
+  // Flags in a Cell's size. The cell of a quoted field leaves the quotes out.
+  static constexpr uint32_t kQuoted = 1U << 30;
+  static constexpr uint32_t kHasEscapes = 1U << 31;
+  static constexpr uint32_t kSizeMask = kQuoted - 1;
+
+  enum class Ending : uint8_t {
+    terminator,
+    end_of_text,  // where the text is final, with no terminator
+    open_quote,   // where the text is final, inside quotes
+    needs_more,
+  };
+
+  struct Row {
+    Ending ending = Ending::needs_more;
+    size_t content_end = 0;
+    size_t end = 0;  // after the terminator
+    size_t fields = 0;
+    size_t inner_lines = 0;
+    const char* fault = nullptr;
+  };
+
+  // With `known_columns`, a field ends only at its own separator, as bcp has it.
+  explicit RowSplitter(const Dialect& dialect, size_t known_columns = 0);
+
+  // Takes the text, which must lie in a Buffer, and the start of the next row in it.
+  void set_text(std::string_view text, bool is_final, size_t start);
+
+  // Splits the next row. `cells` needs room for `capacity` + 1; any further fields are only counted.
+  Row split(Cell* cells, size_t capacity);
+
+ private:
+  // Positions of the bytes that can matter, a window at a time.
+  class Marks {
+   public:
+    struct Cursor {
+      const uint32_t* next = nullptr;
+      const uint32_t* end = nullptr;
+    };
+
+    explicit Marks(const Dialect& dialect);
+    void set_text(std::string_view text, size_t start);
+    Cursor next_window();  // empty at the end of the text
+
+   private:
+    std::array<uint8_t, 7> bytes_{};
+    std::string_view text_;
+    size_t scanned_ = 0;
+    Buffer positions_;
+  };
+
+  class Scan;
+
+  Row split_by_widths(Cell* cells);
+  size_t terminator_at(size_t position) const;
+
+  const Dialect& dialect_;
+  size_t known_columns_;
+  std::string terminator_with_cr_;  // empty if only the exact one ends a row
+  Marks marks_;
+  Marks::Cursor cursor_;
+  std::string_view text_;
+  bool is_final_ = false;
+  size_t limit_ = 0;  // a separator that starts before this lies wholly in the text
+  size_t start_ = 0;
+};
+
+// Appends a field's value without its escapes, and returns the end.
+char* unescape_field(const Dialect& dialect, std::string_view field, bool is_quoted, char* out);
+
+}  // namespace tablehaul

@@ -1,0 +1,264 @@
+#include "format/jsonl/json_file.h"
+
+#include <fmt/format.h>
+#include <simdjson.h>
+
+#include <unordered_map>
+
+#include "base/quantity.h"
+#include "base/text.h"
+#include "format/jsonl/json_splitter.h"
+#include "table/raw_rows.h"
+
+namespace tablehaul {
+namespace {
+
+namespace ondemand = simdjson::ondemand;
+using ondemand::json_type;
+
+// Thrown for a record that is valid to simdjson but not to us.
+struct BadRecord : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// The text of a number, true or false; empty for null.
+std::string_view scalar_text(ondemand::value& value, json_type type) {
+  std::string_view token = value.raw_json_token();
+  while (static_cast<uint8_t>(token.back()) <= ' ') token.remove_suffix(1);
+  if (type == json_type::number ? is_json_number(token) : token == "true" || token == "false") return token;
+  if (token != "null") throw BadRecord(fmt::format("'{}' is not a JSON value", excerpt(token)));
+  return {};
+}
+
+// Appends a value as JSON without its white space. Going through all of it is what validates it.
+void append_json(ondemand::value value, size_t depth, Buffer& out) {
+  const json_type type = value.type();
+  if (type != json_type::object && type != json_type::array) {
+    if (type == json_type::string) {
+      const std::string_view token = value.raw_json_token();
+      if (value.get_wobbly_string().error() != simdjson::SUCCESS)
+        throw BadRecord("a string has an invalid escape");
+      out.append(trim(token));
+    } else {
+      const std::string_view text = scalar_text(value, type);
+      out.append(text.empty() ? "null" : text);
+    }
+    return;
+  }
+  if (depth >= kMaxJsonDepth)
+    throw BadRecord(fmt::format("the record is nested deeper than the limit of {}", kMaxJsonDepth));
+  std::string_view before = type == json_type::object ? "{" : "[";
+  if (type == json_type::object) {
+    for (ondemand::field field : value.get_object()) {
+      out.append(std::exchange(before, ","));
+      out.append(trim(field.key_raw_json_token()));
+      out.append(":");
+      append_json(field.value(), depth + 1, out);
+    }
+  } else {
+    for (auto element : value.get_array()) {
+      out.append(std::exchange(before, ","));
+      append_json(element.value(), depth + 1, out);
+    }
+  }
+  if (before != ",") out.append(before);
+  out.append(type == json_type::object ? "}" : "]");
+}
+
+class JsonRecords final : public Records {
+ public:
+  explicit JsonRecords(std::shared_ptr<JsonSplitter> splitter) : splitter_(std::move(splitter)) {}
+
+  std::optional<size_t> read(size_t target) override {
+    next_row_ = 0;
+    if (!splitter_->split(text_, spans_, target)) return std::nullopt;
+    return text_.size();
+  }
+
+  bool decode(Batch& batch, std::vector<RowProblem>& problems) override {
+    if (next_row_ == spans_.size()) return false;
+    first_row_ = next_row_;
+    // Sparse records fill far more cells than they have bytes.
+    const size_t cell_bytes = spans_.size() * names_.size() * sizeof(size_t);
+    batch.rows = std::min({rows_per_batch(spans_.size(), std::max(text_.size(), cell_bytes)),
+                           spans_.size() - first_row_, size_t{512}});
+    next_row_ += batch.rows;
+    batch_ = &batch;
+    batch.columns.resize(names_.size());
+    for (size_t index = 0; index < names_.size(); ++index) begin_column(index);
+    for (size_t row = 0; row < batch.rows; ++row) {
+      try {
+        parse_record(row);
+      } catch (const simdjson::simdjson_error& fault) {
+        const bool is_encoding = fault.error() == simdjson::UTF8_ERROR;
+        problems.push_back({.row = row,
+                            .reason = is_encoding
+                                          ? "the text is not valid UTF-8"
+                                          : fmt::format("the record is not valid JSON ({})", fault.what()),
+                            .remedy = is_encoding ? "Name the file's encoding with --in-encoding."
+                                                  : "Mend it, or check that the file is whole."});
+      } catch (const BadRecord& fault) {
+        problems.push_back({.row = row, .reason = fault.what(), .remedy = "Mend the record."});
+      }
+    }
+    for (size_t index = 0; index < names_.size(); ++index) fill_with_nulls(index, batch.rows);
+    return true;
+  }
+
+  const Schema& columns() const override { return names_; }
+
+  RowOrigin origin(size_t row) const override {
+    const RowSpan& span = spans_[first_row_ + row];
+    return {
+        .unit = "line", .number = span.line, .bytes = text_.view().substr(span.begin, span.end - span.begin)};
+  }
+
+ private:
+  struct Key {
+    std::string as_written;  // with its closing quote
+    size_t usual_next = 0;   // records mostly have their fields in one order
+    size_t rows_filled = 0;
+  };
+
+  void begin_column(size_t index) {
+    Column& column = batch_->columns[index];
+    column.reset(Type{}, batch_->rows);
+    column.begin_offsets();
+    std::memset(column.json_literals.reset(batch_->rows), 0, batch_->rows);
+    keys_[index].rows_filled = 0;
+  }
+
+  void fill_with_nulls(size_t index, size_t rows) {
+    Column& column = batch_->columns[index];
+    for (size_t& row = keys_[index].rows_filled; row < rows; ++row) {
+      column.set_null(row);
+      column.offsets.as<size_t>()[row + 1] = column.data.size();
+    }
+  }
+
+  size_t find_column(ondemand::field& field) {
+    const std::string as_written = std::string(field.escaped_key()) + '"';
+    const auto [found, is_new] =
+        indexes_.try_emplace(std::string(field.unescaped_key().value()), names_.size());
+    if (!is_new) return found->second;
+    if (names_.size() == kMaxColumns) {
+      throw Error(Cause::value,
+                  fmt::format("the records have more than {} different fields", format_count(kMaxColumns)),
+                  "Their names may be data: nest them under one field.");
+    }
+    names_.push_back({.name = found->first});
+    keys_.push_back({.as_written = as_written});
+    batch_->columns.emplace_back();
+    begin_column(found->second);
+    return found->second;
+  }
+
+  void parse_record(size_t row) {
+    const std::string_view record = origin(row).bytes;
+    ondemand::document document =
+        parser_.iterate(record.data(), record.size(), record.size() + Buffer::kPadding);
+    if (document.type().value() != json_type::object) throw BadRecord("the record is not a JSON object");
+    size_t previous = SIZE_MAX;
+    for (ondemand::field field : document.get_object()) {
+      size_t index = previous == SIZE_MAX ? usual_first_ : keys_[previous].usual_next;
+      const std::string_view rest(field.key().raw(), record.end());
+      if (index >= keys_.size() || !rest.starts_with(keys_[index].as_written)) {
+        index = find_column(field);
+        (previous == SIZE_MAX ? usual_first_ : keys_[previous].usual_next) = index;
+      }
+      add_value(index, row, field.value());
+      previous = index;
+    }
+    if (!document.at_end()) throw BadRecord("more follows the record on its line");
+  }
+
+  void add_value(size_t index, size_t row, ondemand::value& value) {
+    if (keys_[index].rows_filled != row) {
+      if (keys_[index].rows_filled > row)
+        throw BadRecord(fmt::format("the record has the field \"{}\" twice", names_[index].name));
+      fill_with_nulls(index, row);
+    }
+    Column& column = batch_->columns[index];
+    const json_type type = value.type();
+    std::string_view text;
+    if (type == json_type::string) {
+      text = value.get_string();
+    } else if (type == json_type::object || type == json_type::array) {
+      nested_.clear();
+      append_json(value, 1, nested_);
+      text = nested_.view();
+    } else {
+      text = scalar_text(value, type);
+      if (text.empty()) column.set_null(row);
+    }
+    // simdjson pads its own strings by less than a Buffer does.
+    char* out = column.data.room(text.size());
+    if (!text.empty()) std::memcpy(out, text.data(), text.size() <= 32 ? 32 : text.size());
+    column.data.set_end(out + text.size());
+    column.offsets.as<size_t>()[row + 1] = column.data.size();
+    column.json_literals.data()[row] = type == json_type::string ? 0 : 1;
+    ++keys_[index].rows_filled;
+  }
+
+  std::shared_ptr<JsonSplitter> splitter_;
+  Buffer text_;
+  std::vector<RowSpan> spans_;
+  size_t first_row_ = 0;
+  size_t next_row_ = 0;
+  Batch* batch_ = nullptr;
+  ondemand::parser parser_;
+  Buffer nested_;
+  Schema names_;
+  std::vector<Key> keys_;
+  std::unordered_map<std::string, size_t> indexes_;
+  size_t usual_first_ = 0;
+};
+
+class JsonFile final : public RecordFile {
+ public:
+  explicit JsonFile(TextFeed feed) : splitter_(std::make_shared<JsonSplitter>(std::move(feed))) {}
+
+  const Schema& schema() const override { return no_columns_; }
+
+  std::vector<std::pair<std::string, std::string>> details() const override {
+    return {{"records", splitter_->is_array() ? "in one array" : "one after another"}};
+  }
+
+  std::unique_ptr<Records> make_records(Losses& /*losses*/) override {
+    return std::make_unique<JsonRecords>(splitter_);
+  }
+
+  std::unique_ptr<Records> make_sample(Losses& /*losses*/) override {
+    return std::make_unique<JsonRecords>(std::make_shared<JsonSplitter>(splitter_->sample()));
+  }
+
+ private:
+  std::shared_ptr<JsonSplitter> splitter_;
+  Schema no_columns_;
+};
+
+}  // namespace
+
+std::unique_ptr<RecordFile> open_json(TextFeed feed) { return std::make_unique<JsonFile>(std::move(feed)); }
+
+bool is_json_number(std::string_view text) {
+  const char* at = text.begin();
+  const auto skip = [&](char one, char other) {
+    return at < text.end() && (*at == one || *at == other) && (++at, true);
+  };
+  const auto skip_digits = [&] {
+    const char* start = at;
+    while (at < text.end() && *at >= '0' && *at <= '9') ++at;
+    return at > start;
+  };
+  skip('-', '-');
+  if (!skip('0', '0') && !skip_digits()) return false;
+  if (skip('.', '.') && !skip_digits()) return false;
+  if (skip('e', 'E')) {
+    skip('+', '-');
+    if (!skip_digits()) return false;
+  }
+  return at == text.end();
+}
+
+}  // namespace tablehaul

@@ -1,0 +1,72 @@
+#pragma once
+
+// What each readable format provides for one file. dataset/file_source.h builds a Source on it.
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "table/batch.h"
+#include "table/losses.h"
+
+namespace tablehaul {
+
+inline constexpr size_t kMaxColumns = 32'767;
+
+// Tells the user something that is not a failure, such as a delimiter that was recognised.
+using Note = std::function<void(const std::string&)>;
+
+// Why a row cannot be copied. It ends the run, or becomes a reject.
+struct RowProblem {
+  size_t row = 0;      // in its batch
+  std::string column;  // empty if it is the whole row's
+  std::string reason;
+  std::string remedy;
+};
+
+struct RowOrigin {
+  std::string_view unit;  // "line", or "row" in a format without lines
+  uint64_t number = 0;
+  std::string_view bytes;
+};
+
+// One lane's run of whole records.
+class Records {
+ public:
+  virtual ~Records() = default;
+
+  // Serial. As Chunk::read.
+  virtual std::optional<size_t> read(size_t target) = 0;
+
+  // Parallel. As Chunk::decode, with `columns` giving the names of the batch's columns. A row with a problem
+  // is still in the batch, with any values.
+  virtual bool decode(Batch& batch, std::vector<RowProblem>& problems) = 0;
+
+  // Of the last batch. The names may grow from batch to batch where each record names its own fields.
+  virtual const Schema& columns() const = 0;
+  virtual RowOrigin origin(size_t row) const = 0;
+};
+
+class RecordFile {
+ public:
+  virtual ~RecordFile() = default;
+
+  // The columns that the file declares. None if it is empty, or if each record names its own fields.
+  virtual const Schema& schema() const = 0;
+
+  // Whether its values are text with no types of their own.
+  virtual bool is_untyped() const { return true; }
+  virtual std::optional<uint64_t> row_count() const { return std::nullopt; }
+
+  // What `inspect` shows of how the file is written.
+  virtual std::vector<std::pair<std::string, std::string>> details() const { return {}; }
+
+  virtual std::unique_ptr<Records> make_records(Losses& losses) = 0;
+
+  // The first records, without using them up. Only for untyped files, and only before any are read.
+  virtual std::unique_ptr<Records> make_sample(Losses& losses) { return make_records(losses); }
+};
+
+}  // namespace tablehaul

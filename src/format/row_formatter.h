@@ -1,0 +1,57 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "table/batch.h"
+#include "table/losses.h"
+
+namespace tablehaul {
+
+// Writes batches as rows of text. A format spells each column's fields, and this interleaves them.
+// It keeps scratch space, so each thread has its own.
+class RowFormatter {
+ public:
+  // `before_fields` has the text that goes in front of each column's field.
+  RowFormatter(const Schema& schema, const std::vector<std::string>& before_fields, std::string_view row_end,
+               Losses& losses);
+  virtual ~RowFormatter() = default;
+
+  // Appends the rows to `out`, and the offset in `out` of each row's end to `row_ends`.
+  void append(const Batch& batch, Buffer& out, std::vector<size_t>& row_ends);
+
+ protected:
+  // For each column, since the fields of all columns are needed at once.
+  struct Scratch {
+    Column text;
+    Column respelled;
+    Column fields;
+  };
+
+ private:
+  // Returns a column of the finished fields, NULLs included.
+  virtual const Column& spell(const Column& column, const Field& field, const Place& place,
+                              Scratch& scratch) = 0;
+
+  struct Fields {
+    const char* bytes = nullptr;
+    const size_t* offsets = nullptr;
+    std::string_view before;
+  };
+
+  template <bool kOneByteBetween>
+  char* interleave(size_t rows, const char* start, char* out, size_t* row_ends) const;
+
+  const Schema& schema_;
+  Losses& losses_;
+  Buffer separators_;
+  std::string_view row_end_;
+  bool has_one_byte_between_ = true;
+  std::vector<Scratch> scratch_;
+  std::vector<Fields> fields_;
+};
+
+// The column names, as a batch of one row.
+Batch header_of(const Schema& schema);
+
+}  // namespace tablehaul

@@ -1,0 +1,54 @@
+#include "format/text_rows.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/quantity.h"
+
+namespace tablehaul {
+
+TextFeed TextFeed::sample() {
+  constexpr size_t kSampleSize = 256 * kKiB;
+  TextFeed feed(nullptr, row_limit_);
+  feed.line = line;
+  feed.left_over_.append(input_->peek(kSampleSize));
+  feed.has_ended_ = true;
+  feed.is_cut_ = feed.left_over_.size() >= kSampleSize;
+  return feed;
+}
+
+void TextFeed::begin_chunk(Buffer& text) {
+  text.clear();
+  text.append(left_over_.view());
+}
+
+void TextFeed::end_chunk(Buffer& text, size_t position) {
+  left_over_.clear();
+  left_over_.append(text.view().substr(position));
+  text.set_size(position);
+}
+
+void TextFeed::pull(Buffer& text, size_t row_start, std::string_view hint) {
+  const size_t row_size = text.size() - row_start;
+  if (row_size > row_limit_) {
+    throw failure(
+        fmt::format("the row is longer than the limit of {}", format_size(row_limit_)),
+        fmt::format("{} If it really is so long, raise --memory: the limit is a quarter of it, up to 1 GB.",
+                    hint));
+  }
+  // A long row is scanned again from its start, so doubling keeps the work linear.
+  const size_t step = std::max(128 * kKiB, std::min(row_size, row_limit_ - row_size + kKiB));
+  try {
+    has_ended_ = input_->read(text, step) < step;
+  } catch (const Error& fault) {
+    if (fault.cause() != Cause::value) throw;
+    throw Error(Cause::value, fmt::format("after line {}: {}", line - 1, fault.what()), fault.remedy());
+  }
+}
+
+Error TextFeed::failure(std::string_view problem, std::string remedy) const {
+  return {Cause::value, fmt::format("line {}: {}", line, problem), std::move(remedy)};
+}
+
+}  // namespace tablehaul

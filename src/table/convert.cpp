@@ -1,0 +1,336 @@
+#include "table/convert.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "base/text.h"
+#include "table/number_text.h"
+#include "table/value_text.h"
+
+namespace tablehaul {
+namespace {
+
+using MisfitHandler = std::function<void(size_t, Misfit)>;
+
+// One value at a time, in any spelling. The loops below try a fast way first.
+class ValueParser {
+ public:
+  ValueParser(const Conversion& conversion, Losses& losses)
+      : type_(conversion.type),
+        spelling_(conversion.spelling),
+        is_inferred_(conversion.spelled == Spelled::plainly),
+        is_free_(conversion.spelled == Spelled::freely),
+        point_may_group_(conversion.point_may_group),
+        losses_(losses) {}
+
+  // The lowest and highest value of an integer or a scaled decimal.
+  std::pair<Int128, Int128> range() const {
+    switch (type_.kind) {
+      case Kind::uint8: return {0, UINT8_MAX};
+      case Kind::int16: return {INT16_MIN, INT16_MAX};
+      case Kind::int32: return {INT32_MIN, INT32_MAX};
+      case Kind::int64: return {INT64_MIN, INT64_MAX};
+      default: return {1 - kWidePowersOfTen.at(type_.precision), kWidePowersOfTen.at(type_.precision) - 1};
+    }
+  }
+
+  template <class T>
+  Misfit exact(std::string_view text, T& value) const {
+    std::string plain;
+    if (const Misfit misfit = to_plain(text, plain); misfit != Misfit::none) return misfit;
+    const std::optional<Number> number = parse_number(text);
+    if (!number ||
+        (is_inferred_ && (!is_plain_number(text) || number->has_exponent || number->scale > type_.scale)))
+      return Misfit::invalid;
+    const std::optional<Int128> scaled = number->scaled(type_.scale);
+    if (!scaled || *scaled < range().first || *scaled > range().second) return Misfit::invalid;
+    value = static_cast<T>(*scaled);
+    return Misfit::none;
+  }
+
+  template <class Float>
+  Misfit floating(std::string_view text, bool is_json_number, Float& value) const {
+    std::string plain;
+    if (const Misfit misfit = to_plain(text, plain); misfit != Misfit::none) return misfit;
+    if (is_inferred_ && !is_exact_as_double(text, is_json_number)) return Misfit::invalid;
+    if (text.starts_with('+')) text.remove_prefix(1);
+    const auto [end, failure] = std::from_chars(text.begin(), text.end(), value);
+    return end == text.end() && failure == std::errc() ? Misfit::none : Misfit::invalid;
+  }
+
+  Misfit boolean(std::string_view text, int64_t& value) const {
+    if (is_inferred_ && text != "true" && text != "false") return Misfit::invalid;
+    const std::string word = to_lower(trim(text));
+    const bool is_true = word == "t" || word == "y";
+    const std::optional<bool> truth = is_true || word == "f" || word == "n" ? is_true : parse_boolean(word);
+    value = truth.value_or(false) ? 1 : 0;
+    return truth ? Misfit::none : Misfit::invalid;
+  }
+
+  Misfit moment(std::string_view text, OffsetTimestamp& value) const {
+    const std::optional<Moment> moment = parse_moment(text, spelling_.date_order);
+    if (!moment ||
+        (is_inferred_ && (!moment->is_iso || moment->ticks.has_value() == (type_.kind == Kind::date))))
+      return Misfit::invalid;
+    if (moment->depends_on_order && !moment->day) return Misfit::unknown_date_order;
+    if (moment->day.has_value() == (type_.kind == Kind::time)) return Misfit::invalid;
+    if (type_.kind == Kind::timestamp_offset && !moment->offset_minutes) return Misfit::invalid;
+
+    const int64_t ticks = moment->ticks.value_or(0);
+    const int64_t excess =
+        ticks %
+        (type_.kind == Kind::date ? kTicksPerDay : kPowersOfTen.at(size_t{kTickDigits} - type_.scale));
+    if ((excess != 0 || moment->is_finer_than_ticks) &&
+        (is_inferred_ || !losses_.accept(Loss::time_precision)))
+      return Misfit::time_precision;
+    const int64_t offset = moment->offset_minutes.value_or(0);
+    if (offset != 0 && type_.kind != Kind::timestamp_offset && !losses_.accept(Loss::time_offset))
+      return Misfit::time_offset;
+    const bool shifts = type_.kind == Kind::timestamp || type_.kind == Kind::timestamp_offset;
+    value = {.utc_ticks = moment->day.value_or(0) * kTicksPerDay + ticks - excess -
+                          (shifts ? offset * kTicksPerMinute : 0),
+             .offset_minutes = offset};
+    return is_in_calendar(value.utc_ticks) ? Misfit::none : Misfit::invalid;
+  }
+
+  static Misfit uuid(std::string_view text, Uuid& value) {
+    text = trim(text);
+    if (text.starts_with('{') && text.ends_with('}')) text = text.substr(1, text.size() - 2);
+    std::string digits(text);
+    if (digits.size() == 36) std::erase(digits, '-');
+    const std::string bytes = parse_hex(digits).value_or("");
+    if (bytes.size() != value.size()) return Misfit::invalid;
+    value = load<Uuid>(bytes.data());
+    return Misfit::none;
+  }
+
+ private:
+  // Points `text` at `plain` if it has to be respelled.
+  Misfit to_plain(std::string_view& text, std::string& plain) const {
+    if (!is_free_) return Misfit::none;
+    const bool has_point = text.contains('.');
+    const bool is_digits_and_point =
+        text.find_first_not_of("0123456789.") == std::string_view::npos && text.find('.') == text.rfind('.');
+    if (is_digits_and_point && spelling_.decimal_mark != ',' &&
+        (spelling_.decimal_mark == '.' || !point_may_group_))
+      return Misfit::none;
+    const char shown = spelling_.decimal_mark == 0 ? decimal_mark_in(text) : '.';
+    if (shown == ',' || (spelling_.decimal_mark == 0 &&
+                         (text.contains(',') || (shown == 0 && has_point && point_may_group_)))) {
+      const bool could_be_number =
+          parse_number(normalise_number(text, '.')) || parse_number(normalise_number(text, ','));
+      return could_be_number ? Misfit::unknown_decimal_mark : Misfit::invalid;
+    }
+    text = plain = normalise_number(text, spelling_.decimal_mark == ',' ? ',' : '.');
+    return Misfit::none;
+  }
+
+  Type type_;
+  Spelling spelling_;
+  bool is_inferred_;
+  bool is_free_;
+  bool point_may_group_;
+  Losses& losses_;
+};
+
+struct ColumnConverter {
+  const Column& text;
+  const Conversion& conversion;
+  Column& typed;
+  const MisfitHandler& on_misfit;
+
+  // "42" in quotes is no number, however it is spelled.
+  void refuse_json_strings() const {
+    const std::string_view flags = text.json_literals.view();
+    for (size_t row = flags.find('\0'); row != std::string_view::npos; row = flags.find('\0', row + 1)) {
+      if (!text.is_null(row)) on_misfit(row, Misfit::invalid);
+    }
+  }
+
+  // `fast(value)` returns nothing to leave a value to `slow(value, row, result)`.
+  template <class T, class Fast, class Slow>
+  [[gnu::noinline]] void each(Fast fast, Slow slow) const {
+    const size_t rows = text.rows;
+    typed.reset(conversion.type, rows);
+    T* values = typed.data.reset<T>(rows);
+    const char* bytes = text.data.data();
+    const size_t* offsets = text.offsets.as<size_t>();
+    if (conversion.spelled == Spelled::plainly && conversion.type.kind <= Kind::number) refuse_json_strings();
+    for (size_t row = 0; row < rows; ++row) {
+      const std::string_view value(bytes + offsets[row], bytes + offsets[row + 1]);
+      if (const std::optional<T> quick = fast(value)) [[likely]] {
+        values[row] = *quick;
+        continue;
+      }
+      if (!text.is_null(row) && (conversion.spelled != Spelled::freely || !trim(value).empty())) {
+        const Misfit misfit = slow(value, row, values[row]);
+        if (misfit == Misfit::none) continue;
+        on_misfit(row, misfit);
+      }
+      values[row] = T{};
+      typed.set_null(row);
+    }
+  }
+
+  template <class T, class Slow>
+  void each(Slow slow) const {
+    each<T>([](std::string_view) { return std::optional<T>(); }, slow);
+  }
+
+  template <class T>
+  void exact_numbers(const ValueParser& parser) const {
+    const auto [lowest, highest] = parser.range();
+    const auto low = static_cast<int64_t>(std::max<Int128>(lowest, INT64_MIN));
+    const auto high = static_cast<int64_t>(std::min<Int128>(highest, INT64_MAX));
+    const int scale = conversion.type.scale;
+    const char mark = conversion.spelling.decimal_mark;
+    const int most_scale =
+        mark == ',' ? 0 : std::min(scale, mark == 0 && conversion.point_may_group ? 2 : scale);
+    each<T>(
+        [=](std::string_view value) -> std::optional<T> {
+          const std::optional<ShortNumber> number = parse_short_number(value);
+          int64_t scaled = 0;
+          if (!number || number->scale > most_scale || scale - number->scale > 8 ||
+              __builtin_mul_overflow(number->digits, kPowersOfTen[static_cast<size_t>(scale - number->scale)],
+                                     &scaled) ||
+              scaled < low || scaled > high) {
+            return std::nullopt;
+          }
+          return scaled;
+        },
+        [&](std::string_view value, size_t, T& result) { return parser.exact(value, result); });
+  }
+
+  template <class Float>
+  void floats(const ValueParser& parser) const {
+    each<Float>([&](std::string_view value, size_t row, Float& result) {
+      return parser.floating(value, text.is_json_literal(row), result);
+    });
+  }
+
+  void moments(const ValueParser& parser) const {
+    const int scale = conversion.type.scale;
+    const auto ticks = [&](std::string_view value, size_t, int64_t& result) {
+      OffsetTimestamp moment{};
+      const Misfit misfit = parser.moment(value, moment);
+      result = moment.utc_ticks;
+      return misfit;
+    };
+    if (conversion.type.kind == Kind::date) {
+      each<int32_t>(
+          [](std::string_view value) {
+            return value.size() == 10 ? parse_iso_date(value.data()) : std::nullopt;
+          },
+          [&](std::string_view value, size_t row, int32_t& day) {
+            int64_t midnight = 0;
+            const Misfit misfit = ticks(value, row, midnight);
+            day = static_cast<int32_t>(midnight / kTicksPerDay);
+            return misfit;
+          });
+    } else if (conversion.type.kind == Kind::time) {
+      each<int64_t>([=](std::string_view value) { return parse_iso_time(value, scale); }, ticks);
+    } else if (conversion.type.kind == Kind::timestamp) {
+      each<int64_t>(
+          [=](std::string_view value) -> std::optional<int64_t> {
+            if (value.size() < 19 || (value[10] != ' ' && value[10] != 'T')) return std::nullopt;
+            const std::optional<int32_t> day = parse_iso_date(value.data());
+            const std::optional<int64_t> time = parse_iso_time(value.substr(11), scale);
+            return day && time ? std::optional(*day * kTicksPerDay + *time) : std::nullopt;
+          },
+          ticks);
+    } else {
+      each<OffsetTimestamp>([&](std::string_view value, size_t, OffsetTimestamp& result) {
+        return parser.moment(value, result);
+      });
+    }
+  }
+
+  void binary() const {
+    typed.reset(conversion.type, text.rows);
+    size_t* offsets = typed.begin_offsets();
+    for (size_t row = 0; row < text.rows; ++row) {
+      std::string_view digits = trim(text.bytes_at(row));
+      if (digits.starts_with("0x") || digits.starts_with("\\x")) digits.remove_prefix(2);
+      const std::optional<std::string> bytes = parse_hex(digits);
+      if (!bytes) on_misfit(row, Misfit::invalid);
+      if (!bytes || text.is_null(row)) typed.set_null(row);
+      typed.data.append(bytes.value_or(""));
+      offsets[row + 1] = typed.data.size();
+    }
+  }
+};
+
+}  // namespace
+
+void convert_text(const Column& text, const Conversion& conversion, Column& typed, Losses& losses,
+                  const MisfitHandler& on_misfit) {
+  const ValueParser parser(conversion, losses);
+  const ColumnConverter converter{
+      .text = text, .conversion = conversion, .typed = typed, .on_misfit = on_misfit};
+  switch (conversion.type.kind) {
+    case Kind::boolean:
+      converter.each<int64_t>(
+          [&](std::string_view value, size_t, int64_t& result) { return parser.boolean(value, result); });
+      break;
+    case Kind::float32: converter.floats<float>(parser); break;
+    case Kind::float64: converter.floats<double>(parser); break;
+    case Kind::decimal: converter.exact_numbers<Int128>(parser); break;
+    case Kind::date:
+    case Kind::time:
+    case Kind::timestamp:
+    case Kind::timestamp_offset: converter.moments(parser); break;
+    case Kind::uuid:
+      converter.each<Uuid>(
+          [](std::string_view value, size_t, Uuid& result) { return ValueParser::uuid(value, result); });
+      break;
+    case Kind::binary: converter.binary(); break;
+    default: converter.exact_numbers<int64_t>(parser);
+  }
+}
+
+std::string describe_misfit(std::string_view value, const Type& type, Misfit misfit) {
+  const std::string shown = excerpt(value);
+  switch (misfit) {
+    case Misfit::unknown_decimal_mark:
+      return fmt::format("'{}' is ambiguous: the column does not show whether a comma is its decimal mark",
+                         shown);
+    case Misfit::unknown_date_order:
+      return fmt::format(
+          "'{}' is ambiguous: the column does not show whether the day or the month comes first", shown);
+    case Misfit::time_precision: return fmt::format("'{}' is more precise than {}", shown, name_of(type));
+    case Misfit::time_offset:
+      return fmt::format("'{}' has an offset, which {} cannot keep", shown, name_of(type));
+    default: return fmt::format("'{}' is not a value of type {}", shown, name_of(type));
+  }
+}
+
+std::string remedy_for_misfit(std::string_view column, Misfit misfit) {
+  const std::string as_text = fmt::format("Keep the column as text with --type {}",
+                                          enclose(fmt::format("{}=text", column), '\'', '\''));
+  switch (misfit) {
+    case Misfit::unknown_decimal_mark: return "Give --in-decimal-mark , or --in-decimal-mark .";
+    case Misfit::unknown_date_order: return "Give --in-date-order dmy or --in-date-order mdy.";
+    case Misfit::time_precision: return as_text + ", or pass --allow-loss time-precision to cut it.";
+    case Misfit::time_offset: return as_text + ", or pass --allow-loss time-offset to drop it.";
+    default: return as_text + ", or give it a wider type.";
+  }
+}
+
+bool is_exact_as_double(std::string_view text, bool is_json_number) {
+  const std::optional<Number> number = parse_number(text);
+  // Outside JSON, 1E5 is more likely a code than a number.
+  const bool could_be_code = number && number->has_exponent && !is_json_number &&
+                             text.find_first_of(".+-", 1) == std::string_view::npos;
+  if (!number || !is_plain_number(text) || could_be_code) return false;
+  const int digits = number->digit_count();
+  if (digits <= 15 && std::abs(number->scale) < 280) return true;
+  double value = 0;
+  if (digits > 17 || std::from_chars(text.begin(), text.end(), value).ec != std::errc()) return false;
+  std::array<char, kMaxValueText> shortest;
+  const std::optional<Number> written = parse_number({shortest.data(), write_float(shortest.data(), value)});
+  return written && written->equals(*number);
+}
+
+}  // namespace tablehaul

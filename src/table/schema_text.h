@@ -1,0 +1,13 @@
+#pragma once
+
+#include "table/schema.h"
+
+namespace tablehaul {
+
+// A type as SQL Server, PostgreSQL, Netezza or our own manifests name it, such as "numeric(10,2)".
+Field parse_sql_type(std::string_view text);
+
+// A CREATE TABLE statement, or just its list of columns. Constraints and defaults are passed over.
+Schema parse_schema(std::string_view text);
+
+}  // namespace tablehaul
