@@ -44,8 +44,9 @@ PEERS = {
 
 def _write_input(run: Run, shape: Shape, name: str, rows: int | None = None) -> tuple[Path, int]:
     """A file of about the same size for every shape, in the format that `name` ends in."""
+    # Rows repeat only further apart than any peer's row group is long.
     rows = rows or run.rows // shape.weight
-    distinct = shape.rows(min(rows, DISTINCT_ROWS // shape.weight), run.seed)
+    distinct = shape.rows(min(rows, DISTINCT_ROWS), run.seed)
     header, body = "", io.StringIO()
     if name.endswith(".jsonl"):
         is_number = [kind.startswith(("int", "bigint", "numeric")) for _, kind in shape.columns.values()]

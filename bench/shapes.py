@@ -116,16 +116,26 @@ TEXT = Shape(
 )
 
 
+_DAYS = [str(date(1992, 1, 1) + timedelta(days=day)) for day in range(2500)]
+
+
 def _wide_row(r: random.Random, _: int) -> Row:
     row: Row = []
     for _ in range(100):
-        row += [str(r.randrange(100)), str(r.randrange(10**7)), f"{r.uniform(0, 1000):.2f}", r.choice(WORDS)]
-        row.append(_day(r) if r.random() < 0.7 else None)
+        bits = r.getrandbits(96)
+        day = _DAYS[(bits >> 70) % 2500] if (bits >> 88) % 10 < 7 else None
+        row += [
+            str(bits % 100),
+            str((bits >> 8) % 10**7),
+            f"{(bits >> 36) % 100_000 / 100:.2f}",
+            WORDS[(bits >> 60) % len(WORDS)],
+            day,
+        ]
     return row
 
 
 _FIVE = [(t.INT, "int"), (t.INT, "int"), _DECIMAL, (t.varchar(20), "text"), (t.DATE, "date")]
-WIDE = Shape("500 columns", {f"c{index}": _FIVE[index % 5] for index in range(500)}, _wide_row, weight=25)
+WIDE = Shape("500 columns", {f"c{index}": _FIVE[index % 5] for index in range(500)}, _wide_row, weight=40)
 # The types that narrow and text lack, with many NULLs. It has no target of its own.
 MIXED = Shape(
     "mixed",

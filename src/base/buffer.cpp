@@ -37,8 +37,10 @@ Descriptor open_unnamed_file() {
 
 void Buffer::set_heap_limit(size_t bytes) {
   heap_limit = bytes;
-  // A fixed threshold makes malloc return every freed large buffer to the system.
-  ::mallopt(M_MMAP_THRESHOLD, kLargeBuffer / 2);
+  // With fixed thresholds malloc returns very large buffers to the system, and reuses the rest without page
+  // faults.
+  ::mallopt(M_MMAP_THRESHOLD, static_cast<int>(std::min(bytes / 16, 8 * kLargeBuffer)));
+  ::mallopt(M_TRIM_THRESHOLD, static_cast<int>(std::min(bytes / 16, 8 * kLargeBuffer)));
 }
 
 size_t Buffer::heap_in_use() { return heap_used; }

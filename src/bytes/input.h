@@ -31,4 +31,18 @@ class Input {
   bool has_ended_ = false;
 };
 
+class BytesInput final : public Input {
+ public:
+  explicit BytesInput(std::string_view bytes) : rest_(bytes) {}
+
+ private:
+  size_t produce(std::span<char> into) override {
+    const size_t count = rest_.copy(into.data(), into.size());
+    rest_.remove_prefix(count);
+    return count;
+  }
+
+  std::string_view rest_;
+};
+
 }  // namespace tablehaul

@@ -33,10 +33,11 @@ struct InSet {
   ByteSet set;
 
   HWY_INLINE auto operator()(auto d, auto bytes) const {
-    auto found = hn::Eq(bytes, hn::Set(d, set[0]));
-    HWY_UNROLL(8)
-    for (size_t i = 1; i < set.size(); ++i) found = hn::Or(found, hn::Eq(bytes, hn::Set(d, set[i])));
-    return found;
+    const auto low =
+        hn::TableLookupBytes(hn::LoadDup128(d, set.by_low_half.data()), hn::And(bytes, hn::Set(d, 15)));
+    const auto high =
+        hn::TableLookupBytes(hn::LoadDup128(d, set.by_high_half.data()), hn::ShiftRight<4>(bytes));
+    return hn::Ne(hn::And(low, high), hn::Zero(d));
   }
 };
 
@@ -74,13 +75,16 @@ size_t find_bytes(std::string_view text, const ByteSet& set, uint32_t base, uint
     uint64_t bits = text_bits(text, start, in_set);
     uint32_t* out = positions + total;
     total += hwy::PopCount(bits);
-    // Twelve at a time whether there are so many or not, which is quicker than a branch that cannot be
-    // predicted.
-    do {
-      HWY_UNROLL(12)
-      for (int i = 0; i < 12; ++i, bits &= bits - 1)
+    // Several at a time whether there are so many or not, which is quicker than a branch for each.
+    const auto list_some = [&](int count) HWY_ATTR {
+      HWY_UNROLL(8)
+      for (int i = 0; i < count; ++i, bits &= bits - 1) {
         *out++ = static_cast<uint32_t>(base + start + static_cast<size_t>(std::countr_zero(bits)));
-    } while (bits != 0);
+        asm("" : "+r"(out));  // packing these into a vector is slower
+      }
+    };
+    list_some(5);
+    while (bits != 0) list_some(8);
   }
   return total;
 }

@@ -11,8 +11,20 @@
 
 namespace tablehaul::simd {
 
-// The bytes to look for. Repeat one to fill the set.
-using ByteSet = std::array<uint8_t, 7>;
+// Up to eight bytes to look for. Each has a bit, which is set in one table at its low half and in the other
+// at its high half, so two look-ups test a whole vector.
+struct ByteSet {
+  constexpr explicit ByteSet(std::string_view bytes = {}) {
+    for (size_t i = 0; i < bytes.size(); ++i) {
+      const auto byte = static_cast<uint8_t>(bytes[i]);
+      by_low_half.at(byte & 15U) |= static_cast<uint8_t>(1U << i);
+      by_high_half.at(byte >> 4U) |= static_cast<uint8_t>(1U << i);
+    }
+  }
+
+  std::array<uint8_t, 16> by_low_half{};
+  std::array<uint8_t, 16> by_high_half{};
+};
 
 // Sets bit i of `marks` where text[i] is in `set`, in (size + 63) / 64 words. Returns how many there are.
 size_t mark_bytes(std::string_view text, const ByteSet& set, uint64_t* marks);

@@ -24,6 +24,8 @@ class FileSource final : public Source {
     Plan plan{.units = {Unit{}}, .consistency = list_.manifest ? list_.manifest->consistency : "files"};
     if (list_.manifest) {
       plan_.add_columns(list_.manifest->schema, Typing::stored);
+      options_.spelling.decimal_mark = '.';
+      is_settled_ = true;
       plan.estimated_rows = 0;
       for (const Part& part : list_.manifest->parts) *plan.estimated_rows += part.rows;
     }
@@ -42,16 +44,16 @@ class FileSource final : public Source {
     }
     if (note_count_ > 5)
       options_.note(fmt::format("and {} like those", format_count(note_count_ - 5, "more note")));
-    plan.details = details();
-
-    if (has_json_ && first_->format == "jsonl" && !list_.manifest) survey_fields();
-    plan_.apply_options(has_json_);
-    if (first_->records->is_untyped()) survey_sample(first_, plan_);
-    plan_.conclude(has_semicolons_);
-    if (plan_.all().empty() && first_->has_names && !has_json_) {
+    if (plan_.all().empty() && first_->has_names && !has_json_ && !list_.manifest) {
       throw Error(Cause::value, fmt::format("{} is empty: it has not even a header", first_->name),
                   "Check the export that wrote it.");
     }
+    plan.details = details();
+
+    if (has_json_ && first_->format == "jsonl") survey_fields();
+    plan_.apply_options(has_json_);
+    if (!is_settled_ && first_->records->is_untyped()) survey_sample(first_, plan_);
+    plan_.conclude(has_semicolons_);
     note_missing_columns();
     return plan;
   }

@@ -64,7 +64,8 @@ class SurveyLane final : public Lane {
 void survey_sample(const std::shared_ptr<OpenFile>& file, ColumnPlan& plan) {
   const ColumnPlan earlier = plan;
   Losses none;
-  FileQueue::Cursor cursor{.file = file, .records = file->records->make_sample(none)};
+  FileQueue::Cursor cursor{.file = file,
+                           .records = in_file(file->name, [&] { return file->records->make_sample(none); })};
   for (ChunkSurvey survey(earlier);
        in_file(file->name, [&] { return cursor.records->read(MemoryBudget::kUsualChunk); });) {
     survey.observe(cursor);

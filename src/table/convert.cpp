@@ -314,7 +314,7 @@ std::string remedy_for_misfit(std::string_view column, Misfit misfit) {
     case Misfit::unknown_date_order: return "Give --in-date-order dmy or --in-date-order mdy.";
     case Misfit::time_precision: return as_text + ", or pass --allow-loss time-precision to cut it.";
     case Misfit::time_offset: return as_text + ", or pass --allow-loss time-offset to drop it.";
-    default: return as_text + ", or give it a wider type.";
+    default: return as_text + ", give it a wider type, or name what stands for NULL with --in-null.";
   }
 }
 

@@ -75,7 +75,25 @@ char* write_long_decimal(char* out, Int128 scaled, int scale) {
 }
 
 char* write_float(char* out, float number) { return write_any_float(out, number); }
-char* write_float(char* out, double number) { return write_any_float(out, number); }
+
+char* write_float(char* out, double number) {
+  // Most doubles in tables were typed with a few decimals. No two numbers of 15 digits share a double, so one
+  // that reads back is the shortest.
+  const double magnitude = std::abs(number);
+  if (magnitude < 1e11 && !(number == 0 && std::signbit(number))) {
+    const auto scaled =
+        static_cast<int64_t>(magnitude * 1e4 + 0.5);  // NOLINT(bugprone-incorrect-roundings): it is checked
+    if (static_cast<double>(scaled) / 1e4 == magnitude) {
+      const uint32_t fraction = digits::kFour[static_cast<size_t>(scaled % 10'000)];
+      const int kept = 4 - std::countl_zero(fraction ^ 0x30303030U) / 8;
+      *out = '-';
+      out = write_unsigned(out + (number < 0 ? 1 : 0), static_cast<uint64_t>(scaled / 10'000));
+      store(out, uint64_t{fraction} << 8 | '.');
+      return out + kept + (kept > 0 ? 1 : 0);
+    }
+  }
+  return write_any_float(out, number);
+}
 
 char* write_uuid(char* out, const Uuid& uuid) {
   static constexpr std::array<uint8_t, 16> kPositions{0,  2,  4,  6,  9,  11, 14, 16,

@@ -1,5 +1,7 @@
 import os
 import sqlite3
+from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 
@@ -7,6 +9,8 @@ pytest.register_assert_rewrite("tests.support")
 
 from tests.support import servers  # noqa: E402
 from tests.support.certificates import make_certificate  # noqa: E402
+from tests.support.program import tablehaul  # noqa: E402
+from tests.support.reading import files_in  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -45,3 +49,49 @@ def sqlite(tmp_path_factory):
     path = tmp_path_factory.mktemp("sqlite") / "empty.db"
     sqlite3.connect(path).execute("PRAGMA user_version = 1").connection.close()
     return f"sqlite:{path}"
+
+
+@pytest.fixture(scope="session")
+def samples():
+    folder = os.environ.get("TABLEHAUL_SAMPLES")
+    if not folder:
+        pytest.skip("TABLEHAUL_SAMPLES names no folder of public sample files")
+    return Path(folder)
+
+
+@pytest.fixture
+def convert(tmp_path):
+    """Copies a file with this content to standard output."""
+
+    def run(content, *options, name="in.csv", to="-"):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return tablehaul("copy", name, to, *options, cwd=tmp_path)
+
+    return run
+
+
+@dataclass
+class Folder:
+    url: str
+    env: dict
+    files: object
+    put: object
+
+    def copy(self, source, query, *options, name=""):
+        return tablehaul("copy", source, self.url + name, "--query", query, *options, env=self.env)
+
+
+@pytest.fixture(params=["local", "s3"])
+def folder(request, tmp_path):
+    if request.param == "local":
+        path = tmp_path / "a b+é%41"
+        path.mkdir()
+        return Folder(
+            f"{path}/", {}, lambda: files_in(path), lambda name, data: (path / name).write_bytes(data)
+        )
+    minio, bucket, prefix = request.getfixturevalue("minio"), request.getfixturevalue("bucket"), "a b+é%41/"
+
+    def put(name, data):
+        minio.client.put_object(Bucket=bucket, Key=prefix + name, Body=data)
+
+    return Folder(f"s3://{bucket}/{prefix}", minio.env, lambda: minio.objects(bucket, prefix), put)

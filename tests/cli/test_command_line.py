@@ -26,7 +26,7 @@ from .queries import numbers
         ("- --table t --where a --where b", "--where"),
         ("- --table [t", "cannot read the names"),
         ("- --table t --split-row 5", "Did you mean --split-rows?"),
-        ("- --table t --format csv", "Did you mean --out-format?"),
+        ("- --table t --delimiter ,", "Did you mean --in-delimiter?"),
         ("- --table t --out-format xml", "csv, tsv, escaped, postgres"),
         ("- --table t --allow-loss all", "time-precision"),
         ("- --table t --memory 1MB", "64MiB"),
@@ -38,7 +38,7 @@ from .queries import numbers
         ("a.csv --table t --mode append", "write a dataset"),
         ("a.csv.gz --table t --compression zstd", "contradicts"),
         ("a.xlsx --table t", "cannot write .xlsx"),
-        ("gs://a/b --table t", "not one that tablehaul can write"),
+        ("gs://a/b --table t", "not of a kind"),
     ],
 )
 def test_wrong_usage_exits_2_and_writes_nothing(sqlite, tmp_path, arguments, message):
@@ -52,6 +52,8 @@ def test_wrong_usage_exits_2_and_writes_nothing(sqlite, tmp_path, arguments, mes
         ["copy", "mssql://u:hunter2@127.0.0.1:x/db", "-"],
         ["copy", "mssql://u:hunter2/db", "-"],
         ["copy", "mssql://u:hunter2@127.0.0.1/db?typo=1", "-"],
+        ["copy", "mssql://u@127.0.0.1/db?trustServerCertificate=true&password=a@hunter2&b", "-"],
+        ["copy", "postgres://u@127.0.0.1/db?password=a&hunter2", "-"],
         ["copy", "mysql://u:hunter2@127.0.0.1/db", "-"],
         ["copy", "postgres://u:hunter2@127.0.0.1/db?typo=1", "-"],
         ["copy", "Server=127.0.0.1;Pwd=a;hunter2=b", "-"],

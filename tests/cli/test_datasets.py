@@ -2,44 +2,16 @@
 
 import json
 import signal
-from dataclasses import dataclass
 
 import pytest
 
 from tests.support import tds_tokens as tokens
 from tests.support import tds_types as t
-from tests.support.program import finish, start, tablehaul, wait_until
-from tests.support.reading import files_in, read_dataset
+from tests.support.program import finish, start, wait_until
+from tests.support.reading import read_dataset
 from tests.support.tds_server import TdsServer
 
 from .queries import failing_after, noise, numbers
-
-
-@dataclass
-class Folder:
-    url: str
-    env: dict
-    files: object
-    put: object
-
-    def copy(self, source, query, *options, name=""):
-        return tablehaul("copy", source, self.url + name, "--query", query, *options, env=self.env)
-
-
-@pytest.fixture(params=["local", "s3"])
-def folder(request, tmp_path):
-    if request.param == "local":
-        path = tmp_path / "a b+é%41"
-        path.mkdir()
-        return Folder(
-            f"{path}/", {}, lambda: files_in(path), lambda name, data: (path / name).write_bytes(data)
-        )
-    minio, bucket, prefix = request.getfixturevalue("minio"), request.getfixturevalue("bucket"), "a b+é%41/"
-
-    def put(name, data):
-        minio.client.put_object(Bucket=bucket, Key=prefix + name, Body=data)
-
-    return Folder(f"s3://{bucket}/{prefix}", minio.env, lambda: minio.objects(bucket, prefix), put)
 
 
 def lines(first, last):

@@ -1,5 +1,6 @@
 """What only disks and pipes can do wrong."""
 
+import fcntl
 import os
 import resource
 import select
@@ -72,3 +73,16 @@ def test_replacing_keeps_a_link_and_private_permissions(sqlite, tmp_path):
         "n\n1\n",
         0o600,
     )
+
+
+def test_a_closed_or_full_standard_error_harms_neither_rows_nor_the_exit_code(tmp_path):
+    (tmp_path / "in.csv").write_text("a;b\n1;2\n")
+    tablehaul("copy", "in.csv", "closed.csv", cwd=tmp_path, preexec_fn=lambda: os.close(2)).succeeded()
+    with open("/dev/full", "w") as full:
+        tablehaul("copy", "in.csv", "full.csv", cwd=tmp_path, stderr=full).succeeded()
+    assert (tmp_path / "closed.csv").read_text() == (tmp_path / "full.csv").read_text() == "a,b\n1,2\n"
+
+
+def test_a_lock_that_the_caller_holds_on_the_folder_is_no_obstacle(sqlite, tmp_path):
+    fcntl.flock(os.open(tmp_path, os.O_RDONLY), fcntl.LOCK_EX)
+    tablehaul("copy", sqlite, f"{tmp_path}/", "--query", numbers(1)).succeeded()

@@ -116,6 +116,14 @@ def test_tls_logins_and_permissions(postgres):
     assert failed_step(postgres.url("reader:p@ss/word"), "--table", "private") == "permission"
 
 
+def test_rows_that_a_policy_hides_are_not_dropped_silently(postgres):
+    postgres.sql(
+        "CREATE USER tenant PASSWORD 'p'; CREATE TABLE guarded (n int); GRANT SELECT ON guarded TO tenant"
+    )
+    postgres.sql("ALTER TABLE guarded ENABLE ROW LEVEL SECURITY")
+    tablehaul("copy", postgres.url("tenant:p"), "-", "--table", "guarded").failed("BYPASSRLS")
+
+
 def test_a_server_named_as_another_machine_must_show_a_trusted_certificate(postgres):
     remote = f"postgres://postgres@db.example.test:{postgres.port}/postgres?hostaddr=127.0.0.1"
     assert failed_step(remote) == "tls"

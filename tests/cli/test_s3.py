@@ -193,3 +193,30 @@ def test_https_checks_the_certificate(sqlite):
         assert "TLS         FAILED" in tablehaul("doctor", f"s3://{bucket}/", env=minio.env).out.decode()
         tablehaul(*arguments, env=env | {"AWS_CA_BUNDLE": str(minio.certificate.file)}).succeeded()
         assert has_every_row(minio.objects(bucket)["a.csv"])
+
+
+def test_parts_stay_for_a_manifest_that_may_have_been_written(sqlite, minio, bucket):
+    landed = []
+
+    def intercept(request):
+        if landed and "_manifest" in request.path:
+            return s3_error(400, "ExpiredToken")
+        response = request.forward()
+        if request.method == "PUT" and "_manifest" in request.path:
+            return landed.append(response)
+        return response
+
+    copy_through(minio, intercept, sqlite, f"s3://{bucket}/", "--query", numbers(2)).failed(
+        "may have succeeded"
+    )
+    files = {name: data for name, data in minio.objects(bucket).items() if not name.startswith("_unfinished")}
+    assert read_dataset(files)[0]["rows"] == 2
+
+
+def test_a_marker_that_cannot_be_removed_does_not_fail_an_append(sqlite, minio, bucket):
+    def intercept(request):
+        return s3_error(403, "AccessDenied") if request.method == "DELETE" else request.forward()
+
+    copy_through(
+        minio, intercept, sqlite, f"s3://{bucket}/", "--query", numbers(2), "--mode", "append"
+    ).succeeded()

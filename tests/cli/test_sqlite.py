@@ -14,6 +14,15 @@ def test_a_value_keeps_its_own_type_whatever_the_column_declares(tmp_path):
     assert written == 'i,r,b,d\n1,0.30000000000000004,00ff,1.5\nn/a,Infinity,"",0042x\n2.5,,,7\n'
 
 
+def test_blobs_and_text_are_not_merged_in_a_typed_column(tmp_path):
+    sqlite3.connect(tmp_path / "a.db").executescript(
+        "CREATE TABLE t (b BLOB); INSERT INTO t VALUES (x'cafe'), ('cafe')"
+    )
+    tablehaul("copy", f"sqlite:{tmp_path}/a.db", "-", "--table", "t").failed('row 2, column "b"', "CAST")
+    tablehaul("copy", f"sqlite:{tmp_path}/a.db", "-", "--table", "t", "--where", '"typo" = 1').failed("typo")
+    tablehaul("copy", f"sqlite:{tmp_path}/a.db", "-", "--table", "typo", "--dry-run").failed("typo")
+
+
 def test_text_that_is_not_utf8_is_refused(sqlite):
     tablehaul("copy", sqlite, "-", "--query", "SELECT CAST(x'e9' AS TEXT) AS v").failed(
         'row 1, column "v"', "UTF-8"

@@ -105,9 +105,13 @@ class Minio:
         }
 
     def open_uploads(self, bucket: str) -> list[str]:
-        return [
-            upload["Key"] for upload in self.client.list_multipart_uploads(Bucket=bucket).get("Uploads", [])
-        ]
+        """MinIO lists those of every bucket, so keep the ones that this bucket knows."""
+        keys = []
+        for upload in self.client.list_multipart_uploads(Bucket=bucket).get("Uploads", []):
+            with contextlib.suppress(self.client.exceptions.ClientError):
+                self.client.list_parts(Bucket=bucket, Key=upload["Key"], UploadId=upload["UploadId"])
+                keys.append(upload["Key"])
+        return keys
 
 
 @contextlib.contextmanager

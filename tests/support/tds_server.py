@@ -99,6 +99,7 @@ class Session:
             kind, status, size = struct.unpack_from(">BBH", self._receive_raw(8))
             assert size <= self.packet_size
             payload += self._receive_raw(size - 8)
+            assert not (self._tls and self._tls.pending()), "SQL Server takes one packet to a TLS record"
             if status & 1:
                 return kind, payload
 

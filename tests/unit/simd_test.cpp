@@ -26,21 +26,31 @@ class Simd : public testing::TestWithParam<int64_t> {
   Random random{3};
 };
 
-TEST_P(Simd, MarksBytes) {
+TEST_P(Simd, MarksAndFindsBytes) {
   for (size_t size = 0; size < 300; ++size) {
     const Buffer text = random_bytes(size);
-    simd::ByteSet set{};
-    for (uint8_t& byte : set) byte = static_cast<uint8_t>(text.data()[random.below(size + 9)]);
+    std::string set(8, '\0');
+    for (char& byte : set) byte = text.data()[random.below(size + 9)];
     std::vector<uint64_t> expected((size + 63) / 64);
-    size_t count = 0;
-    for (size_t i = 0; i < size; ++i) {
-      if (!std::ranges::contains(set, static_cast<uint8_t>(text.data()[i]))) continue;
+    std::vector<uint64_t> expected_in_json(expected.size());
+    std::vector<uint32_t> expected_positions;
+    for (uint32_t i = 0; i < size; ++i) {
+      const char byte = text.data()[i];
+      if ((byte >= 0 && byte < ' ') || byte == '"' || byte == '\\')
+        expected_in_json[i / 64] |= uint64_t{1} << (i % 64);
+      if (!set.contains(byte)) continue;
       expected[i / 64] |= uint64_t{1} << (i % 64);
-      ++count;
+      expected_positions.push_back(7 + i);
     }
     std::vector<uint64_t> marks(expected.size());
-    ASSERT_EQ(simd::mark_bytes(text.view(), set, marks.data()), count);
+    ASSERT_EQ(simd::mark_bytes(text.view(), simd::ByteSet(set), marks.data()), expected_positions.size());
     ASSERT_EQ(marks, expected);
+    simd::mark_json_specials(text.view(), marks.data());
+    ASSERT_EQ(marks, expected_in_json);
+    Buffer positions;
+    const size_t count =
+        simd::find_bytes(text.view(), simd::ByteSet(set), 7, positions.reset<uint32_t>(size));
+    ASSERT_THAT(expected_positions, testing::ElementsAreArray(positions.as<uint32_t>(), count));
   }
 }
 

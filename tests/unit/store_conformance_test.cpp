@@ -69,9 +69,9 @@ class AnyStore : public testing::TestWithParam<std::string> {
   ObjectInfo find(const std::string& name) { return files->stat(root + name, {}).value_or(ObjectInfo{}); }
   std::string get(const std::string& name) { return files->read_whole(find(name), {}); }
 
-  std::vector<std::string> names(const std::string& folder = "") {
+  std::vector<std::string> names(const std::string& folder = "", Depth depth = Depth::any) {
     std::vector<std::string> found;
-    for (const ObjectInfo& object : files->list(root + folder, {}))
+    for (const ObjectInfo& object : files->list(root + folder, {}, depth))
       found.push_back(object.key.substr(root.size()));
     return found;
   }
@@ -151,6 +151,8 @@ TEST_P(ObjectStore, ListsOnlyTheFolderInOrderOverManyPages) {
     put(expected.emplace_back(fmt::format("t1/{:02}/{}", index / 10, index % 10)), "");
   std::ranges::sort(expected);
   EXPECT_EQ(names("t1/"), expected);
+  EXPECT_THAT(names("t1/", Depth::one), IsEmpty());
+  EXPECT_THAT(names("t10/", Depth::one), ElementsAre("t10/other"));
   EXPECT_EQ(files->stat(root + "t1", {}), std::nullopt);
 
   for (std::string& name : expected) name.insert(0, root);

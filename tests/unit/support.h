@@ -3,13 +3,17 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <fstream>
 #include <optional>
 #include <random>
 #include <string>
 #include <vector>
 
 #include "base/error.h"
-#include "table/batch.h"
+#include "base/quantity.h"
+#include "bytes/input.h"
+#include "format/records.h"
+#include "table/column_text.h"
 
 namespace tablehaul {
 
@@ -39,6 +43,12 @@ class Random {
   std::mt19937_64 engine_;
 };
 
+// The content of a file in tests/fixtures; empty if there is none.
+inline std::string fixture(const std::string& path) {
+  return (std::ostringstream() << std::ifstream(TABLEHAUL_FIXTURES "/" + path, std::ios::binary).rdbuf())
+      .str();
+}
+
 inline Column string_column(const std::vector<Value>& values) {
   Column column;
   column.reset(Type{}, values.size());
@@ -49,6 +59,29 @@ inline Column string_column(const std::vector<Value>& values) {
     offsets[row + 1] = column.data.size();
   }
   return column;
+}
+
+// Every row of a file as text. A row with a problem throws.
+inline std::vector<std::vector<Value>> read_all(RecordFile& file, size_t chunk_size) {
+  std::vector<std::vector<Value>> rows;
+  Losses none;
+  Batch batch;
+  Column scratch;
+  std::vector<RowProblem> problems;
+  for (const std::unique_ptr<Records> records = file.make_records(none); records->read(chunk_size);) {
+    while (records->decode(batch, problems)) {
+      if (!problems.empty()) throw Error(Cause::value, problems[0].reason);
+      rows.resize(rows.size() + batch.rows);
+      for (const Column& column : batch.columns) {
+        const Column& text = as_text(column, scratch);
+        for (size_t row = 0; row < batch.rows; ++row) {
+          rows[rows.size() - batch.rows + row].push_back(text.is_null(row) ? std::nullopt
+                                                                           : Value(text.bytes_at(row)));
+        }
+      }
+    }
+  }
+  return rows;
 }
 
 // The cause of the Error that `action` throws, or nothing if it returns.

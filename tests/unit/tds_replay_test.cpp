@@ -1,21 +1,12 @@
 // The TDS decoder without sockets, on replies recorded from a real server.
 
-#include <filesystem>
-#include <fstream>
-
 #include "db/mssql/tds/result_reader.h"
 #include "db/mssql/tds/value_decoder.h"
-#include "format/delimited/row_formatter.h"
+#include "format/delimited/delimited_formatter.h"
 #include "support.h"
 
 namespace tablehaul::tds {
 namespace {
-
-std::string fixture(const std::string& name) {
-  return (std::ostringstream()
-          << std::ifstream(TABLEHAUL_FIXTURES "/babelfish/" + name, std::ios::binary).rdbuf())
-      .str();
-}
 
 // Gives recorded bytes, at most `step` at a time.
 class Recording final : public Stream {
@@ -42,8 +33,7 @@ class RecordedRows final : public RowReader {
     set_schema(schema);
   }
 
-  // One row to a chunk, so that every row also crosses from one chunk to the next.
-  void fetch(RawRows& rows, size_t /*target*/) override { result_.fetch(rows, 1); }
+  void fetch(RawRows& rows, size_t target) override { result_.fetch(rows, target); }
   ColumnDecoder make_decoder(size_t column) const override {
     return make_value_decoder(result_.columns()[column]);
   }
@@ -59,13 +49,14 @@ std::string decode(const std::string& packets, size_t step = SIZE_MAX) try {
   RecordedRows reader(stream);
   Losses none;
   const Dialect csv = Dialect::of("csv");
-  RowFormatter formatter(csv, reader.schema(), none);
+  const auto formatter = make_delimited_formatter(csv, reader.schema(), none);
   Buffer text;
   std::vector<size_t> row_ends;
-  formatter.append_header(text);
+  formatter->append(header_of(reader.schema()), text, row_ends);
   Batch batch;
-  for (const std::unique_ptr<Chunk> chunk = reader.make_chunk(none); chunk->read();) {
-    while (chunk->decode(batch)) formatter.append(batch, text, row_ends);
+  // One row to a chunk, so that every row also crosses from one chunk to the next.
+  for (const std::unique_ptr<Chunk> chunk = reader.make_chunk(none); chunk->read(1);) {
+    while (chunk->decode(batch)) formatter->append(batch, text, row_ends);
   }
   return std::string(text.view());
 } catch (const Error& failure) {
@@ -81,16 +72,16 @@ std::string packet(std::string_view payload, bool is_last) {
 
 class Replay : public testing::TestWithParam<std::string> {
  protected:
-  const std::string recorded = fixture(GetParam() + ".tds");
+  const std::string recorded = fixture("babelfish/" + GetParam() + ".tds");
   const std::string payload = recorded.substr(kHeaderSize);  // each reply is one packet
   const std::string result = decode(recorded);
 };
 
 TEST_P(Replay, GivesTheValuesOfItsQuery) {
-  if (const std::string phrase = fixture(GetParam() + ".error"); !phrase.empty()) {
+  if (const std::string phrase = fixture("babelfish/" + GetParam() + ".error"); !phrase.empty()) {
     EXPECT_THAT(result, testing::AllOf(testing::StartsWith("failed: "), testing::HasSubstr(phrase)));
   } else {
-    EXPECT_EQ(result, fixture(GetParam() + ".csv"));
+    EXPECT_EQ(result, fixture("babelfish/" + GetParam() + ".csv"));
   }
 }
 

@@ -66,6 +66,16 @@ TEST(ValueText, TimesKeepTheirOwnDigitsAndOffset) {
   EXPECT_EQ(text_of(write_offset_timestamp, OffsetTimestamp{0, -30}, 0), "1969-12-31 23:30:00-00:30");
 }
 
+TEST(ValueText, ShortFloatsAreSpelledAsTheLibrarySpellsThem) {
+  Random random(6);
+  for (int round = 0; round < 50'000; ++round) {
+    const double number = static_cast<double>(static_cast<int64_t>(random.bits()) >> random.below(64)) /
+                          static_cast<double>(random.pick(kPowersOfTen));
+    ASSERT_EQ(text_of([](char* out, double value) { return write_float(out, value); }, number),
+              fmt::format("{}", number));
+  }
+}
+
 TEST(ValueText, FloatsReadBackToTheSameBits) {
   Random random(2);
   for (int round = 0; round < 50'000; ++round) {

@@ -72,6 +72,7 @@ class DelimitedRecords final : public Records {
                           .cells = raw_.cells.as<Cell>() + first_row_ * width_ + index,
                           .stride = width_,
                           .rows = batch.rows};
+      prefetch_next_batch(index);
       const bool has_escapes = gather(raw, batch.columns[index]);
       // PostgreSQL's escapes can spell any byte.
       if (!is_valid || !file_.code_pages.empty() || (has_escapes && dialect_.postgres))
@@ -140,40 +141,54 @@ class DelimitedRecords final : public Records {
     return true;
   }
 
+  // A row group's chunk is larger than the cache. Fetch one column's share of the next batch while this one
+  // is decoded.
+  void prefetch_next_batch(size_t index) const {
+    if (next_row_ + batch_rows_ >= raw_.rows) return;
+    const auto prefetch = [&](const char* begin, size_t size) {
+      for (size_t at = size * index / width_; at < size * (index + 1) / width_; at += 64)
+        __builtin_prefetch(begin + at, 0, 2);
+    };
+    prefetch(raw_.cells.data() + next_row_ * width_ * sizeof(Cell), batch_rows_ * width_ * sizeof(Cell));
+    prefetch(raw_.bytes.data() + spans_[next_row_].begin,
+             spans_[next_row_ + batch_rows_].begin - spans_[next_row_].begin);
+  }
+
   // Returns whether any field had escapes.
   bool gather(const RawColumn raw, Column& column) const {
     column.reset(Type{}, raw.rows);
-    size_t* offsets = column.begin_offsets();
-    const std::string_view null = dialect_.null;
-    // bcp writes the empty string as one NUL.
-    const size_t suspect_size = dialect_.bcp ? 1 : null.size();
-    const size_t null_size = null.size();
-    char* out = column.data.data();
-    size_t capacity = column.data.capacity();
-    size_t total = 0;
-    bool has_escapes = false;
-    for (size_t row = 0; row < raw.rows; ++row) {
+    column.begin_offsets();
+    // Nearly every field is copied as it is. The few with escapes are too, and are then shortened in place.
+    const size_t null_size = dialect_.null.size();
+    const size_t empty_size = dialect_.bcp ? 1 : null_size;  // bcp writes the empty string as one NUL
+    uint32_t flags = 0;
+    append_cells(raw.bytes, raw.rows, column, 0, [&, raw](size_t row) {
       const Cell cell = raw[row];
-      const std::string_view field(raw.bytes + cell.offset, cell.size & RowSplitter::kSizeMask);
-      if (total + field.size() > capacity) [[unlikely]] {
-        column.data.set_size(total);
-        out = column.data.room(field.size()) - total;
-        capacity = column.data.capacity();
+      flags |= cell.size;
+      const uint32_t unquoted_size = cell.size & ~RowSplitter::kHasEscapes;
+      if (unquoted_size == null_size &&
+          (null_size == 0 || std::string_view(raw.bytes + cell.offset, null_size) == dialect_.null))
+        return kNullCell;
+      if (unquoted_size == empty_size && dialect_.bcp && raw.bytes[cell.offset] == '\0') return Cell{};
+      return Cell{.offset = cell.offset, .size = cell.size & RowSplitter::kSizeMask};
+    });
+    if ((flags & RowSplitter::kHasEscapes) == 0) return false;
+
+    size_t* offsets = column.offsets.as<size_t>();
+    char* const bytes = column.data.data();
+    for (size_t row = 0, start = 0; row < raw.rows; ++row) {
+      const std::string_view field(bytes + start, bytes + offsets[row + 1]);
+      char* out = bytes + offsets[row];
+      if ((raw[row].size & RowSplitter::kHasEscapes) != 0) {
+        out = unescape_field(dialect_, field, (raw[row].size & RowSplitter::kQuoted) != 0, out);
+      } else {
+        std::memmove(out, field.data(), field.size());
+        out += field.size();
       }
-      const bool is_quoted = (cell.size & RowSplitter::kQuoted) != 0;
-      if (field.size() == null_size && !is_quoted && field == null) {
-        column.set_null(row);
-      } else if ((cell.size & RowSplitter::kHasEscapes) != 0) {
-        total = static_cast<size_t>(unescape_field(dialect_, field, is_quoted, out + total) - out);
-        has_escapes = true;
-      } else if (field.size() != suspect_size || !dialect_.bcp || field[0] != '\0') {
-        copy_padded(out + total, field.data(), field.size());
-        total += field.size();
-      }
-      offsets[row + 1] = total;
+      start = std::exchange(offsets[row + 1], static_cast<size_t>(out - bytes));
     }
-    column.data.set_size(total);
-    return has_escapes;
+    column.data.set_size(offsets[raw.rows]);
+    return true;
   }
 
   void make_utf8(size_t index, Column& column, std::vector<RowProblem>& problems) {

@@ -37,8 +37,7 @@ FieldEscaper::FieldEscaper(const Dialect& dialect, size_t column_count)
     if (separator.size() == 1) special += separator;
   }
   for (const char byte : special) always_special_[static_cast<uint8_t>(byte)] = true;
-  candidates.resize(candidates_.size(), '\n');
-  std::ranges::copy(candidates, candidates_.begin());
+  candidates_ = simd::ByteSet(candidates);
   null_marker_.append(dialect.null);
 
   constexpr std::string_view kInNumbers =

@@ -34,7 +34,7 @@ class FieldEscaper {
   char* write_null_lookalike(char* out, const Place& place, size_t row) const;
 
   const Dialect& dialect_;
-  simd::ByteSet candidates_{};
+  simd::ByteSet candidates_;
   std::array<bool, 256> always_special_{};
   bool guard_end_of_copy_;
   bool leaves_numbers_alone_ = false;

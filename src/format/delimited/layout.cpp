@@ -241,7 +241,7 @@ Layout read_layout(TextFeed& feed, const DelimitedOptions& options, const Note& 
   if (reading.dialect.delimiter != dialect.delimiter)
     note(fmt::format("recognised the delimiter '{}'", visible(reading.dialect.delimiter)));
 
-  Layout layout{.dialect = reading.dialect, .columns = options.schema};
+  Layout layout{.dialect = reading.dialect, .columns = dialect.header ? Schema() : options.schema};
   if (reading.rows.empty()) {
     // Only blank lines: NULLs of one column, unless a header was due.
     if (!dialect.header && layout.columns.empty() && !feed.input().peek(1).empty()) layout.columns.resize(1);
@@ -253,7 +253,7 @@ Layout read_layout(TextFeed& feed, const DelimitedOptions& options, const Note& 
                                      format_count(kMaxColumns)),
                          "Check --in-delimiter and --in-row-terminator.");
     }
-    if (layout.columns.empty() || dialect.header) layout.columns = Schema(first.width);
+    if (layout.columns.empty()) layout.columns = Schema(first.width);
     if (dialect.header) {
       check_header(feed, first, options);
       if (reading.first > 0)
@@ -261,6 +261,10 @@ Layout read_layout(TextFeed& feed, const DelimitedOptions& options, const Note& 
                          format_count(reading.first, "title row"), excerpt(reading.rows[0].fields[0])));
       for (size_t index = 0; index < first.width; ++index)
         layout.columns[index].name = dialect.widths.empty() ? first.fields[index] : trim(first.fields[index]);
+      if (first.width > 1 && first.fields.back().empty())
+        note(fmt::format("the header ends in a delimiter, so column {} has no name", first.width));
+      if (first.width > 1 && first.fields[1].starts_with(' ') && dialect.widths.empty())
+        note("the spaces after delimiters are kept as data");
       feed.input().skip(first.end);
       feed.line += first.lines;
     }

@@ -4,7 +4,6 @@
 #include <charconv>
 
 #include "base/quantity.h"
-#include "bytes/simd.h"
 
 namespace tablehaul {
 namespace {
@@ -22,15 +21,9 @@ bool is_escapable(const Dialect& dialect, char next) {
 
 }  // namespace
 
-RowSplitter::Marks::Marks(const Dialect& dialect) {
-  const std::string bytes{'\n',
-                          '\n',
-                          '\r',
-                          dialect.delimiter[0],
-                          dialect.row_terminator[0],
-                          dialect.quote.value_or('\n'),
-                          dialect.escape.value_or('\n')};
-  std::ranges::copy(bytes, bytes_.begin());
+RowSplitter::Marks::Marks(const Dialect& dialect)
+    : bytes_(std::string{'\n', '\r', dialect.delimiter[0], dialect.row_terminator[0],
+                         dialect.quote.value_or('\n'), dialect.escape.value_or('\n')}) {
   positions_.reset<uint32_t>(kWindow);
 }
 

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "bytes/simd.h"
 #include "format/delimited/dialect.h"
 #include "table/raw_rows.h"
 
@@ -55,7 +56,7 @@ class RowSplitter {
     Cursor next_window();  // empty at the end of the text
 
    private:
-    std::array<uint8_t, 7> bytes_{};
+    simd::ByteSet bytes_;
     std::string_view text_;
     size_t scanned_ = 0;
     Buffer positions_;

@@ -1,6 +1,9 @@
 #include "format/jsonl/json_file.h"
 
 #include <fmt/format.h>
+
+// Or simdjson would trust a record to have as many closing brackets as opening ones.
+#define SIMDJSON_CHECK_EOF 1
 #include <simdjson.h>
 
 #include <unordered_map>
@@ -8,7 +11,7 @@
 #include "base/quantity.h"
 #include "base/text.h"
 #include "format/jsonl/json_splitter.h"
-#include "table/raw_rows.h"
+#include "table/values.h"
 
 namespace tablehaul {
 namespace {
@@ -23,8 +26,10 @@ struct BadRecord : std::runtime_error {
 
 // The text of a number, true or false; empty for null.
 std::string_view scalar_text(ondemand::value& value, json_type type) {
+  if (type == json_type::unknown)
+    throw BadRecord("the record is not valid JSON (a value is missing, or is not of any JSON type)");
   std::string_view token = value.raw_json_token();
-  while (static_cast<uint8_t>(token.back()) <= ' ') token.remove_suffix(1);
+  if (static_cast<uint8_t>(token.back()) <= ' ') token = trim(token);
   if (type == json_type::number ? is_json_number(token) : token == "true" || token == "false") return token;
   if (token != "null") throw BadRecord(fmt::format("'{}' is not a JSON value", excerpt(token)));
   return {};
@@ -118,6 +123,13 @@ class JsonRecords final : public Records {
     std::string as_written;  // with its closing quote
     size_t usual_next = 0;   // records mostly have their fields in one order
     size_t rows_filled = 0;
+
+    bool starts(std::string_view text) const {
+      if (as_written.size() > 16 || as_written.size() > text.size()) return text.starts_with(as_written);
+      // A string always has room for 16 bytes.
+      return ((load<UInt128>(text.data()) ^ load<UInt128>(as_written.data()))
+              << (128 - 8 * as_written.size())) == 0;
+    }
   };
 
   void begin_column(size_t index) {
@@ -162,7 +174,7 @@ class JsonRecords final : public Records {
     for (ondemand::field field : document.get_object()) {
       size_t index = previous == SIZE_MAX ? usual_first_ : keys_[previous].usual_next;
       const std::string_view rest(field.key().raw(), record.end());
-      if (index >= keys_.size() || !rest.starts_with(keys_[index].as_written)) {
+      if (index >= keys_.size() || !keys_[index].starts(rest)) {
         index = find_column(field);
         (previous == SIZE_MAX ? usual_first_ : keys_[previous].usual_next) = index;
       }
@@ -193,7 +205,11 @@ class JsonRecords final : public Records {
     }
     // simdjson pads its own strings by less than a Buffer does.
     char* out = column.data.room(text.size());
-    if (!text.empty()) std::memcpy(out, text.data(), text.size() <= 32 ? 32 : text.size());
+    if (text.size() > 32) {
+      std::memcpy(out, text.data(), text.size());
+    } else if (!text.empty()) {
+      std::memcpy(out, text.data(), 32);
+    }
     column.data.set_end(out + text.size());
     column.offsets.as<size_t>()[row + 1] = column.data.size();
     column.json_literals.data()[row] = type == json_type::string ? 0 : 1;

@@ -14,7 +14,7 @@ constexpr size_t kNone = std::string_view::npos;
 
 // The size of the object at the start of `text`, if it ends there. Adds its line breaks to `lines`.
 std::optional<size_t> object_size(std::string_view text, uint64_t& lines) {
-  constexpr simd::ByteSet kStructure{'"', '\\', '{', '}', '\n', '\n', '\n'};
+  constexpr simd::ByteSet kStructure("\"\\{}\n");
   std::array<uint64_t, 4> words{};
   size_t depth = 0;
   size_t escaped = kNone;

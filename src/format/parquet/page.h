@@ -38,6 +38,8 @@ class Page {
 
   size_t rows() const { return header_.count; }
 
+  bool is_decoded() const { return is_decoded_; }
+
   // Decodes it unless another lane has started to.
   void decode_if_unclaimed();
 

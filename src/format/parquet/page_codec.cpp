@@ -10,20 +10,6 @@
 namespace tablehaul::parquet {
 namespace {
 
-class BytesInput final : public Input {
- public:
-  explicit BytesInput(std::string_view bytes) : rest_(bytes) {}
-
- private:
-  size_t produce(std::span<char> into) override {
-    const size_t count = rest_.copy(into.data(), into.size());
-    rest_.remove_prefix(count);
-    return count;
-  }
-
-  std::string_view rest_;
-};
-
 // Returns how many bytes it wrote after the end of `out`, or any other number than `size` on failure.
 size_t unpack(PageCodec codec, std::string_view packed, size_t size, Buffer& out) {
   char* into = out.room(size + 1);

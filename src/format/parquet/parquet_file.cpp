@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <deque>
+#include <ranges>
 
 #include "base/quantity.h"
 #include "format/parquet/logical_values.h"
@@ -34,11 +36,12 @@ struct Window {
 // Walks the pages of one column chunk. It only finds them: lanes decode them.
 class PageCursor {
  public:
-  PageCursor(const RandomAccess& file, const StoredColumn& column, const ChunkPlace& chunk, Window window,
-             size_t window_size)
+  PageCursor(const RandomAccess& file, const StoredColumn& column, const ChunkPlace& chunk, uint64_t rows,
+             Window window, size_t window_size)
       : file_(&file),
         column_(&column),
         codec_(chunk.codec),
+        rows_(rows),
         position_(chunk.start),
         end_(chunk.start + chunk.size),
         window_(std::move(window)),
@@ -46,7 +49,11 @@ class PageCursor {
 
   void take(size_t rows, std::vector<Piece>& pieces) {
     while (rows > 0) {
-      while (!page_ || taken_ == page_->rows()) next_page();
+      if (is_at_page_end()) {
+        page_ = upcoming();
+        upcoming_.reset();
+        taken_ = 0;
+      }
       const size_t count = std::min(rows, page_->rows() - taken_);
       pieces.push_back({.page = page_, .first = taken_, .count = count});
       taken_ += count;
@@ -54,9 +61,15 @@ class PageCursor {
     }
   }
 
-  bool is_at_page_end() const { return !page_ || taken_ == page_->rows(); }
+  // The page that `take` will begin next, if this chunk has one.
+  std::shared_ptr<Page> upcoming() {
+    while (!upcoming_ && rows_found_ < rows_) read_page();
+    return upcoming_;
+  }
 
  private:
+  bool is_at_page_end() const { return !page_ || taken_ == page_->rows(); }
+
   // At least `size` bytes from the position, unless the chunk ends first.
   std::string_view bytes(size_t size) {
     size = std::min(size, end_ - position_);
@@ -81,27 +94,31 @@ class PageCursor {
     }
   }
 
-  void next_page() {
+  void read_page() {
     const PageHeader header = read_header();
     const std::string_view stored = ByteReader(bytes(header.stored_size)).take(header.stored_size);
     position_ += stored.size();
     if (header.type == PageType::dictionary) {
       dictionary_ = std::make_shared<Page>(*column_, codec_, header, window_.bytes, stored, nullptr);
-    } else if (header.type == PageType::data || header.type == PageType::data_v2) {
-      page_ = std::make_shared<Page>(*column_, codec_, header, window_.bytes, stored, dictionary_);
-      taken_ = 0;
+    } else if ((header.type == PageType::data || header.type == PageType::data_v2) && header.count > 0) {
+      upcoming_ = std::make_shared<Page>(*column_, codec_, header, window_.bytes, stored, dictionary_);
+      rows_found_ += header.count;
+      if (rows_found_ > rows_) throw corrupt("a column has more rows than its row group");
     }
   }
 
   const RandomAccess* file_;
   const StoredColumn* column_;
   PageCodec codec_;
+  uint64_t rows_;
+  uint64_t rows_found_ = 0;
   uint64_t position_;
   uint64_t end_;
   Window window_;
   size_t window_size_;
   std::shared_ptr<Page> dictionary_;
   std::shared_ptr<Page> page_;
+  std::shared_ptr<Page> upcoming_;
   size_t taken_ = 0;
 };
 
@@ -138,72 +155,85 @@ class ParquetFile final : public RecordFile {
 
   struct Slice {
     uint64_t first_row = 0;
-    size_t rows = 0;
+    size_t rows = 0;  // 0 at the end
     size_t footprint = 0;
+    std::vector<std::vector<Piece>> pieces;       // for each column
+    std::vector<std::shared_ptr<Page>> upcoming;  // work for a lane that would otherwise wait
   };
 
-  // Adds the pieces of the next rows for each column. No rows means the end.
-  Slice next_slice(size_t target, std::vector<std::vector<Piece>>& pieces) {
-    Slice slice{.first_row = rows_read_};
-    while (slice.footprint < target && (rows_left_ > 0 || next_group_ < footer_.groups.size())) {
-      if (rows_left_ == 0) begin_group(footer_.groups[next_group_++]);
-      const size_t rows = std::min(rows_left_, (target - slice.footprint) / row_size_ + 1);
-      rows_left_ -= rows;
-      for (size_t index = 0; index < cursors_.size(); ++index) {
-        cursors_[index].take(rows, pieces[index]);
-        if (rows_left_ == 0 && !cursors_[index].is_at_page_end())
-          throw corrupt("a column has more rows than its row group");
-      }
+  Slice next_slice(size_t target) {
+    Slice slice{.first_row = rows_read_, .pieces = std::vector<std::vector<Piece>>(columns().size())};
+    while (slice.footprint < target && has_groups(1)) {
+      OpenGroup& group = open_.front();
+      const size_t rows = std::min(group.rows_left, (target - slice.footprint) / group.row_size + 1);
+      for (size_t index = 0; index < columns().size(); ++index)
+        group.cursors[index].take(rows, slice.pieces[index]);
       slice.rows += rows;
-      slice.footprint += rows * row_size_;
+      slice.footprint += rows * group.row_size;
+      group.rows_left -= rows;
+      if (group.rows_left == 0) open_.pop_front();
+    }
+    for (size_t index = 0; index < columns().size() && has_groups(1); ++index) {
+      std::shared_ptr<Page> page = open_[0].cursors[index].upcoming();
+      if (!page && has_groups(2)) page = open_[1].cursors[index].upcoming();
+      if (page) slice.upcoming.push_back(std::move(page));
     }
     rows_read_ += slice.rows;
     return slice;
   }
 
  private:
-  void begin_group(const RowGroup& group) {
-    cursors_.clear();
-    rows_left_ = group.rows;
+  struct OpenGroup {
+    uint64_t rows_left = 0;
+    size_t row_size = 1;
+    std::vector<PageCursor> cursors;
+  };
+
+  // Opens row groups until `count` are open, if there are so many.
+  bool has_groups(size_t count) {
+    while (open_.size() < count && next_group_ < footer_.groups.size()) {
+      const RowGroup& group = footer_.groups[next_group_++];
+      if (group.rows > 0) open_.push_back(open_group(group));
+    }
+    return open_.size() >= count;
+  }
+
+  OpenGroup open_group(const RowGroup& group) const {
+    OpenGroup open{.rows_left = group.rows};
     uint64_t start = UINT64_MAX;
     uint64_t end = 0;
-    row_size_ = 1;
     for (const StoredColumn& column : columns()) {
       const ChunkPlace& chunk = group.chunks[column.leaf];
       start = std::min(start, chunk.start);
       end = std::max(end, chunk.start + chunk.size);
-      row_size_ += 2 * sizeof(uint64_t) +
-                   std::min<uint64_t>(chunk.unpacked_size / std::max<uint64_t>(group.rows, 1), kGiB);
+      open.row_size += sizeof(uint64_t) + std::min<uint64_t>(chunk.unpacked_size / group.rows, kGiB);
     }
     // From a remote store, one request is far quicker than one for each column.
     const Window all =
         end > start && end - start <= memory_ ? Window::read(file_, start, end - start) : Window();
     for (const StoredColumn& column : columns()) {
-      cursors_.emplace_back(file_, column, group.chunks[column.leaf], all,
-                            std::max(16 * kKiB, memory_ / columns().size()));
+      open.cursors.emplace_back(file_, column, group.chunks[column.leaf], group.rows, all,
+                                std::max(16 * kKiB, memory_ / columns().size()));
     }
+    return open;
   }
 
   RandomAccess file_;
   Footer footer_;
   size_t memory_;
   Schema schema_;
-  std::vector<PageCursor> cursors_;
+  std::deque<OpenGroup> open_;
   size_t next_group_ = 0;
-  uint64_t rows_left_ = 0;  // in this group
   uint64_t rows_read_ = 0;
-  size_t row_size_ = 1;
 };
 
 class ParquetRecords final : public Records {
  public:
-  ParquetRecords(ParquetFile& file, Losses& losses)
-      : file_(file), losses_(losses), pieces_(file.columns().size()) {}
+  ParquetRecords(ParquetFile& file, Losses& losses) : file_(file), losses_(losses) {}
 
   std::optional<size_t> read(size_t target) override {
-    for (std::vector<Piece>& pieces : pieces_) pieces.clear();
-    slice_ = file_.next_slice(target, pieces_);
-    next_piece_.assign(pieces_.size(), 0);
+    slice_ = file_.next_slice(target);
+    next_piece_.assign(slice_.pieces.size(), 0);
     first_row_ = next_row_ = 0;
     return slice_.rows == 0 ? std::nullopt : std::optional(slice_.footprint);
   }
@@ -213,12 +243,9 @@ class ParquetRecords final : public Records {
     first_row_ = next_row_;
     batch.rows = std::min(rows_per_batch(slice_.rows, slice_.footprint), slice_.rows - first_row_);
     next_row_ += batch.rows;
-    batch.columns.resize(pieces_.size());
-    // All that is unclaimed first, so that lanes which need the same pages share the work instead of
-    // queueing.
-    for (size_t index = 0; index < pieces_.size(); ++index)
-      pieces_[index][next_piece_[index]].page->decode_if_unclaimed();
-    for (size_t index = 0; index < pieces_.size(); ++index) {
+    batch.columns.resize(slice_.pieces.size());
+    if (first_row_ == 0) share_decoding();
+    for (size_t index = 0; index < slice_.pieces.size(); ++index) {
       take_rows(index, batch.rows, batch.columns[index]);
       to_logical_values(file_.columns()[index], batch.columns[index], scratch_, losses_, problems);
     }
@@ -231,13 +258,24 @@ class ParquetRecords final : public Records {
   }
 
  private:
+  // Lanes often need the same pages. Each decodes those that no other has claimed, and then later ones
+  // for as long as it would have to wait.
+  void share_decoding() {
+    const auto all_pieces = std::views::join(slice_.pieces);
+    for (const Piece& piece : all_pieces) piece.page->decode_if_unclaimed();
+    for (const std::shared_ptr<Page>& page : std::exchange(slice_.upcoming, {})) {
+      if (!page->is_decoded() && std::ranges::all_of(all_pieces, &Page::is_decoded, &Piece::page)) break;
+      page->decode_if_unclaimed();
+    }
+  }
+
   void take_rows(size_t index, size_t rows, Column& column) {
     const StoredColumn& stored = file_.columns()[index];
     column.reset(stored.field.type, rows);
     column.data.reset(rows * taken_size(stored));
     if (taken_size(stored) == 0) column.begin_offsets();
     for (size_t row = 0; row < rows;) {
-      Piece& piece = pieces_[index][next_piece_[index]];
+      Piece& piece = slice_.pieces[index][next_piece_[index]];
       const size_t count = std::min(piece.count, rows - row);
       piece.page->take(piece.first, count, column, row);
       row += count;
@@ -251,7 +289,6 @@ class ParquetRecords final : public Records {
 
   ParquetFile& file_;
   Losses& losses_;
-  std::vector<std::vector<Piece>> pieces_;
   std::vector<size_t> next_piece_;
   ParquetFile::Slice slice_;
   size_t first_row_ = 0;

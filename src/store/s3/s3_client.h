@@ -32,7 +32,7 @@ class S3Client {
   auto send(Operation operation, Request& request, const std::string& action, const std::stop_token& stop,
             bool* is_in_doubt = nullptr) {
     request.SetBucket(bucket_);
-    const StoppableRequests stoppable(stop);
+    const RequestScope scope(stop, is_in_doubt != nullptr);
     for (int attempt = 1;; ++attempt) {
       auto outcome = (*sdk_client().*operation)(request);
       if (outcome.IsSuccess()) {

@@ -122,7 +122,10 @@ class S3Upload final : public Upload {
     BodyRequest<model::PutObjectRequest> request(*body);
     describe_object(request);
     set_precondition(request);
-    client_.send(&Sdk::PutObject, request, action_, stop_.get_token(), &is_in_doubt_);
+    // Without a condition, writing it twice does no harm.
+    const bool is_conditional = precondition_.kind != Precondition::Kind::none;
+    client_.send(&Sdk::PutObject, request, action_, stop_.get_token(),
+                 is_conditional ? &is_in_doubt_ : nullptr);
   }
 
   void send_part() {

@@ -13,6 +13,7 @@ namespace {
 namespace http = Aws::Http;
 
 thread_local std::stop_token current_stop;
+thread_local bool needs_new_connection = false;
 
 class StoppableClient final : public http::CurlHttpClient {
  public:
@@ -25,6 +26,7 @@ class StoppableClient final : public http::CurlHttpClient {
     };
     curl_easy_setopt(handle, CURLOPT_XFERINFOFUNCTION, on_progress);
     curl_easy_setopt(handle, CURLOPT_NOPROGRESS, 0L);
+    curl_easy_setopt(handle, CURLOPT_FRESH_CONNECT, needs_new_connection ? 1L : 0L);
     curl_easy_setopt(handle, CURLOPT_UPLOAD_BUFFERSIZE, 512L * 1024);
   }
 };
@@ -75,7 +77,11 @@ std::shared_ptr<void> start_aws_sdk() {
   return sdk;
 }
 
-StoppableRequests::StoppableRequests(const std::stop_token& stop) { current_stop = stop; }
-StoppableRequests::~StoppableRequests() { current_stop = {}; }
+RequestScope::RequestScope(const std::stop_token& stop, bool sees_every_attempt) {
+  current_stop = stop;
+  needs_new_connection = sees_every_attempt;
+}
+
+RequestScope::~RequestScope() { current_stop = {}; }
 
 }  // namespace tablehaul

@@ -8,12 +8,14 @@ namespace tablehaul {
 // Keeps the AWS SDK initialised for as long as any copy of the result exists.
 std::shared_ptr<void> start_aws_sdk();
 
-// While it exists, this thread's requests end within a second of `stop` firing. The SDK's own hook is
-// asked only when bytes move, so it cannot end a wait for a stalled server.
-class StoppableRequests {
+// Settings for this thread's requests, while it exists.
+class RequestScope {
  public:
-  explicit StoppableRequests(const std::stop_token& stop);
-  ~StoppableRequests();
+  // Requests end within a second of `stop` firing; the SDK's own hook is asked only when bytes move.
+  // libcurl repeats a request unseen if a connection that it reused drops. `sees_every_attempt` rules that
+  // out.
+  RequestScope(const std::stop_token& stop, bool sees_every_attempt);
+  ~RequestScope();
 };
 
 }  // namespace tablehaul
