@@ -46,9 +46,10 @@ void copy_unit(const Unit& unit, const CopyJob& job, Destination& destination, T
   const std::unique_ptr<Reader> reader = job.source.open(unit, unit_stop.get_token());
   const std::unique_ptr<Writer> writer =
       destination.open(unit, reader->schema(), tally, unit_stop.get_token());
+  MemoryBudget budget = job.budget;
+  budget.columns = reader->schema().size();
   run_ring(
-      job.budget, [&] { return std::make_unique<CopyLane>(*reader, *writer, job.budget.chunk(), tally); },
-      unit_stop);
+      budget, [&] { return std::make_unique<CopyLane>(*reader, *writer, budget.chunk(), tally); }, unit_stop);
   writer->finish();
 }
 

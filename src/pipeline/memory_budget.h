@@ -15,9 +15,15 @@ struct MemoryBudget {
   size_t total = kDefault;
   unsigned threads = 1;
   bool makes_row_groups = false;  // each chunk becomes a Parquet row group, so it must be far larger
+  size_t columns = 1;
 
-  // A source stops filling a chunk at this size.
-  size_t chunk() const { return makes_row_groups ? std::min(32 * kMiB, total / 16) : kUsualChunk; }
+  // A source stops filling a chunk at this size. Dictionaries need many rows, so a wide table's row groups
+  // are larger.
+  size_t chunk() const {
+    return makes_row_groups
+               ? std::min(std::max(16 * kMiB, columns * 64 * kKiB), std::min(total / 16, 256 * kMiB))
+               : kUsualChunk;
+  }
 
   // Parts on their way to an object store, and ranges on their way from one.
   size_t uploads() const { return total / 4; }

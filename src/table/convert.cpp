@@ -182,23 +182,26 @@ struct ColumnConverter {
   template <class T>
   void exact_numbers(const ValueParser& parser) const {
     const auto [lowest, highest] = parser.range();
-    const auto low = static_cast<int64_t>(std::max<Int128>(lowest, INT64_MIN));
-    const auto high = static_cast<int64_t>(std::min<Int128>(highest, INT64_MAX));
+    const auto low = static_cast<uint64_t>(std::max<Int128>(lowest, INT64_MIN));
+    const auto high = static_cast<uint64_t>(std::min<Int128>(highest, INT64_MAX));
     const int scale = conversion.type.scale;
     const char mark = conversion.spelling.decimal_mark;
     const int most_scale =
         mark == ',' ? 0 : std::min(scale, mark == 0 && conversion.point_may_group ? 2 : scale);
+    const int usual_scale = most_scale == scale ? scale : -1;
     each<T>(
         [=](std::string_view value) -> std::optional<T> {
-          const std::optional<ShortNumber> number = parse_short_number(value);
-          int64_t scaled = 0;
-          if (!number || number->scale > most_scale || scale - number->scale > 8 ||
-              __builtin_mul_overflow(number->digits, kPowersOfTen[static_cast<size_t>(scale - number->scale)],
-                                     &scaled) ||
-              scaled < low || scaled > high) {
-            return std::nullopt;
+          constexpr bool kIsDecimal = std::is_same_v<T, Int128>;
+          const std::optional<ShortNumber> number = parse_short_number<kIsDecimal>(value);
+          if (!number) return std::nullopt;
+          int64_t scaled = number->digits;
+          if (kIsDecimal && number->scale != usual_scale) {
+            const auto shift = static_cast<size_t>(scale - number->scale);
+            if (number->scale > most_scale || shift >= kPowersOfTen.size() ||
+                __builtin_mul_overflow(scaled, kPowersOfTen[shift], &scaled))
+              return std::nullopt;
           }
-          return scaled;
+          return static_cast<uint64_t>(scaled) - low <= high - low ? std::optional<T>(scaled) : std::nullopt;
         },
         [&](std::string_view value, size_t, T& result) { return parser.exact(value, result); });
   }

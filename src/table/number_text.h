@@ -47,21 +47,20 @@ struct ShortNumber {
 };
 
 // The fast way for plain numbers of up to 16 characters, which must lie in a Buffer. It declines all others.
+template <bool kMayHavePoint = true>
 [[gnu::always_inline]] inline std::optional<ShortNumber> parse_short_number(std::string_view text) {
   constexpr uint64_t kEach = 0x0101010101010101;
   const bool is_negative = *text.data() == '-';
   const char* start = text.data() + (is_negative ? 1 : 0);
   const size_t size = text.size() - (is_negative ? 1 : 0);
   if (size - 1 > 15) return std::nullopt;
-  bool is_valid = start[0] != '.' && (start[0] != '0' || size == 1 || start[1] == '.');
 
-  // The last `count` digits at `at` as a word of values 0 to 9, the first in the lowest byte used.
+  // The first `count` characters at `at`, less '0' each, at the high end of a word.
   const auto word_of = [](const char* at, size_t count) {
     return (load<uint64_t>(at) ^ '0' * kEach) << (64 - 8 * count);
   };
   const auto non_digits = [](uint64_t word) { return (word | (word + 0x76 * kEach)) & 0x80 * kEach; };
-  const auto value_of = [&](uint64_t word) {
-    is_valid &= non_digits(word) == 0;
+  const auto value_of = [](uint64_t word) {
     word = (word * 2561 >> 8) & 0x00FF00FF00FF00FF;
     word = (word * 6553601 >> 16) & 0x0000FFFF0000FFFF;
     return word * 42949672960001 >> 32;
@@ -69,20 +68,30 @@ struct ShortNumber {
 
   const size_t head = size > 8 ? size - 8 : 0;
   uint64_t tail = word_of(start + head, size - head);
-  int scale = 0;
   uint64_t tail_weight = 100'000'000;
+  size_t whole_digits = size;
+  int scale = 0;
   if (const uint64_t others = non_digits(tail); others != 0) {
-    // Take the point out, and move the digits before it up.
+    // It must be one point, with digits on both sides. Take it out, and move the digits before it up.
     const int point = std::countr_zero(others) - 7;
     scale = 7 - point / 8;
-    is_valid &= (tail >> point & 0xFF) == ('.' ^ '0') && scale > 0;
+    whole_digits -= static_cast<size_t>(scale) + 1;
+    if (!kMayHavePoint || (others & (others - 1)) != 0 || (tail >> point & 0xFF) != ('.' ^ '0') ||
+        scale == 0 || whole_digits == 0)
+      return std::nullopt;
     const uint64_t before = (uint64_t{1} << point) - 1;
     tail = (tail & before) << 8 | (tail & ~before << 8);
     tail_weight /= 10;
   }
   uint64_t digits = value_of(tail);
-  if (head > 0) digits += value_of(word_of(start, head)) * tail_weight;
-  if (!is_valid || (is_negative && digits == 0)) return std::nullopt;
+  if (head > 0) {
+    if (non_digits(word_of(start, head)) != 0) return std::nullopt;
+    digits += value_of(word_of(start, head)) * tail_weight;
+  }
+  // A leading zero, or a negative zero. In one test, since neither half can be predicted alone.
+  if ((((start[0] ^ '0') | (whole_digits == 1 ? 1 : 0)) == 0) || (is_negative && digits == 0)) [[unlikely]] {
+    return std::nullopt;
+  }
   return ShortNumber{.digits = is_negative ? -static_cast<int64_t>(digits) : static_cast<int64_t>(digits),
                      .scale = scale};
 }

@@ -65,7 +65,7 @@ def test_a_file_as_people_save_it_gives_the_clean_result(convert, saved, told):
             [["1", "a\nb", "c"], ["2", None, "d\te"]],
         ),
         ("1,a\\\nb\n", ["--in-format", "netezza", "--in-delimiter", ","], [["1", "a\nb"]]),
-        ("NULL|D:\\x\n", ["--in-format", "netezza"], [[None, "D:\\x"]]),
+        ("NULL|\\NULL|D:\\New\n", ["--in-format", "netezza"], [[None, "NULL", "D:\\New"]]),
         (
             b"\xa4|\xe2\x82\xac\n",
             ["--in-format", "netezza", "--schema", "a varchar(9), b nvarchar(9)"],

@@ -208,7 +208,7 @@ class DelimitedRecords final : public Records {
                          ? fmt::format("the byte {:02X} is not valid UTF-8", static_cast<uint8_t>(rest[0]))
                          : fmt::format("the text is not valid {}", file_.encoding),
            .remedy = fmt::format("Name the file's encoding with --in-encoding, such as windows-1252{}.",
-                                 dialect_.format == "netezza" ? ", or give its columns with --schema" : "")});
+                                 dialect_.netezza ? ", or give its columns with --schema" : "")});
     });
   }
 
@@ -237,7 +237,7 @@ class DelimitedFile final : public RecordFile {
     file_.encoding = options.encoding.empty() ? kUtf8 : options.encoding;
     if (dialect.bcp && !options.schema.empty()) file_.known_columns = file_.layout.columns.size();
     file_.may_lack_last_terminator = dialect.format == "csv" || dialect.format == "tsv";
-    if (dialect.format == "netezza" && options.encoding.empty() && options.schema.size() == schema().size()) {
+    if (dialect.netezza && options.encoding.empty() && options.schema.size() == schema().size()) {
       for (const Field& field : options.schema)
         file_.code_pages.push_back(is_latin9_in_netezza(field) ? &CodePage::numbered(CodePage::kLatin9)
                                                                : nullptr);

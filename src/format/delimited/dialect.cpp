@@ -26,6 +26,7 @@ Dialect named_dialect(std::string_view name) {
     dialect.escape = '\\';
     dialect.null = "NULL";
     dialect.encoding = kNetezzaEncoding;
+    dialect.netezza = true;
   }
   dialect.bcp = dialect.format.starts_with("bcp");
   if (dialect.format == "bcp-wide") dialect.encoding = "utf-16";

@@ -14,9 +14,9 @@ constexpr int kNoByte = 256;
 int byte_of(std::optional<char> character) { return character ? static_cast<uint8_t>(*character) : kNoByte; }
 
 // Netezza escapes nothing by default, so a backslash before an ordinary character is data there.
-bool is_escapable(const Dialect& dialect, char next) {
-  return dialect.format != "netezza" || next == dialect.escape || next == '\r' || next == '\n' ||
-         next == dialect.delimiter[0] || next == dialect.row_terminator[0] || dialect.null.starts_with(next);
+bool is_escape_before(const Dialect& dialect, char next) {
+  return !dialect.netezza || next == dialect.escape || next == dialect.quote || next == '\r' ||
+         next == '\n' || next == dialect.delimiter[0] || next == dialect.row_terminator[0];
 }
 
 }  // namespace
@@ -68,8 +68,7 @@ class RowSplitter::Scan {
       } else if (byte == byte_of(dialect_.quote)) {
         if (at == start_ && !pass_quoted()) return finish(Ending::open_quote, splitter_.text_.size(), 0);
       } else if (byte == byte_of(dialect_.escape)) {
-        if (!dialect_.quote && at + 1 < splitter_.text_.size() && is_escapable(dialect_, text_[at + 1]))
-          pass_escaped(at);
+        if (!dialect_.quote && at + 1 < splitter_.text_.size()) pass_escaped(at);
       } else if (const size_t size = splitter_.terminator_at(at); size > 0 && may_end_row(at)) {
         return finish(Ending::terminator, at, size);
       } else if (one_byte_delimiter_ == kNoByte &&
@@ -228,7 +227,8 @@ char* unescape_field(const Dialect& dialect, std::string_view field, bool is_quo
   const int escape = byte_of(dialect.escape);
   for (const char* at = field.begin(); at < field.end();) {
     const int byte = static_cast<uint8_t>(*at++);
-    if ((byte != quote && byte != escape) || at == field.end() || !is_escapable(dialect, *at)) {
+    if ((byte != quote && byte != escape) || at == field.end() ||
+        !(is_escape_before(dialect, *at) || (at == field.begin() + 1 && field.substr(1) == dialect.null))) {
       *out++ = static_cast<char>(byte);
       continue;
     }
