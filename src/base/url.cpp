@@ -11,17 +11,6 @@ namespace {
 constexpr size_t kNone = std::string_view::npos;
 constexpr std::string_view kSchemeEnd = "://";
 
-// A % that two hex digits do not follow is itself.
-std::string percent_decode(std::string_view text) {
-  std::string decoded;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const auto byte = text[i] == '%' && i + 2 < text.size() ? parse_hex(text.substr(i + 1, 2)) : std::nullopt;
-    decoded += byte ? byte->front() : text[i];
-    if (byte) i += 2;
-  }
-  return decoded;
-}
-
 // The @ that ends the user and password: the last one before "?name=", which may hold its own.
 size_t find_credentials_end(std::string_view text) {
   for (size_t mark = text.find('?'); mark != kNone; mark = text.find('?', mark + 1)) {
@@ -44,6 +33,16 @@ std::optional<std::string_view> cut_after(std::string_view& text, char separator
 }
 
 }  // namespace
+
+std::string percent_decode(std::string_view text) {
+  std::string decoded;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const auto byte = text[i] == '%' && i + 2 < text.size() ? parse_hex(text.substr(i + 1, 2)) : std::nullopt;
+    decoded += byte ? byte->front() : text[i];
+    if (byte) i += 2;
+  }
+  return decoded;
+}
 
 DatabaseUrl parse_database_url(std::string_view url) {
   std::string_view rest = url.substr(url.find(kSchemeEnd) + kSchemeEnd.size());

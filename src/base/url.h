@@ -21,6 +21,9 @@ struct DatabaseUrl {
 
 DatabaseUrl parse_database_url(std::string_view url);
 
+// A % that two hex digits do not follow is itself.
+std::string percent_decode(std::string_view text);
+
 // The lower-case scheme of "scheme://…", or nothing.
 std::optional<std::string> scheme_of(std::string_view text);
 

@@ -169,7 +169,8 @@ std::string restore_encoding(std::string_view text, const std::string& encoding)
 
 TextEncoder::TextEncoder(const std::string& encoding)
     : is_utf16_(without_mark(encoding) == "utf-16le"),
-      converter_(open_converter(without_mark(encoding), "utf-8")) {
+      converter_(open_converter(without_mark(encoding), "utf-8")),
+      reverse_(open_converter("utf-8", without_mark(encoding))) {
   const auto* mark = std::ranges::find(kMarks, encoding, &Mark::written_for);
   if (mark != kMarks.end()) file_start_ = mark->bytes;
 }
@@ -182,6 +183,8 @@ bool TextEncoder::append(std::string_view text, Buffer& out) {
     out.set_end(start + 2 * count);
     if (count > 0) return true;
   }
+  const std::string_view whole = text;
+  const size_t start = out.size();
   bool is_exact = true;
   while (!text.empty()) {
     const size_t result = convert(converter_, text, out);
@@ -195,7 +198,14 @@ bool TextEncoder::append(std::string_view text, Buffer& out) {
     convert(converter_, substitute, out);
   }
   convert(converter_, text, out);  // back to the initial state
-  return is_exact;
+  if (!is_exact || simdutf::validate_ascii(whole.data(), whole.size())) return is_exact;
+  // Some encodings take a look-alike without a word, as EUC-JP takes a backslash for ¥.
+  read_back_.clear();
+  std::string_view written = out.view().substr(start);
+  convert(reverse_, written, read_back_);
+  written = {};
+  convert(reverse_, written, read_back_);
+  return read_back_.view() == whole;
 }
 
 }  // namespace tablehaul

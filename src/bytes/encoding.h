@@ -35,13 +35,15 @@ class TextEncoder {
   std::string_view file_start() const { return file_start_; }
 
   // Appends `text` so that it stands alone, also in a stateful encoding. Returns false if the encoding lacks
-  // some of its characters, which are then written as ?.
+  // some of its characters, which are then written as ? or a look-alike.
   bool append(std::string_view text, Buffer& out);
 
  private:
   std::string_view file_start_;
   bool is_utf16_ = false;
   std::unique_ptr<void, IconvCloser> converter_;
+  std::unique_ptr<void, IconvCloser> reverse_;
+  Buffer read_back_;
 };
 
 }  // namespace tablehaul

@@ -69,7 +69,7 @@ class CopyCommand {
     if (options_.rejects.empty()) return std::nullopt;
     Options plain = options_;
     if (!options_.rejects.starts_with("s3:")) plain.s3 = {};
-    const Location file = locate(options_.rejects, plain);
+    Location file = locate(options_.rejects, plain);
     const bool is_among_parts = destination.is_folder() && file.url().starts_with(destination.url()) &&
                                 !is_hidden(file.url().substr(destination.url().size()));
     if (file.is_folder() || file.url() == destination.url() || options_.rejects == options_.endpoints[0] ||

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -30,6 +31,10 @@ Type type_for_both(const Type& left, const Type& right) {
     return precision <= kMaxDecimalDigits ? Type{Kind::decimal, static_cast<uint8_t>(precision), scale}
                                           : Type{Kind::number};
   }
+  const auto fits_double = [](Kind kind) {
+    return (kind > Kind::boolean && kind <= Kind::int32) || kind == Kind::float32 || kind == Kind::float64;
+  };
+  if (fits_double(left.kind) && fits_double(right.kind)) return {.kind = Kind::float64};
   return left.kind == right.kind ? Type{.kind = left.kind, .scale = scale} : Type{};
 }
 
@@ -59,9 +64,17 @@ void ColumnPlan::add_columns(const Schema& fields, Typing typing) {
     }
     Planned& column = columns_[indexes[position]];
     column.field.nullable |= field.nullable;
-    if (column.typing == Typing::declared) continue;
-    if (column.typing == Typing::stored || typing == Typing::stored)
-      column.field.type = type_for_both(column.field.type, field.type);
+    if (column.typing == Typing::declared || field.source_type == kAlwaysNull) continue;
+    if (column.field.source_type == kAlwaysNull) {
+      column.field = {field.name, field.type, true, field.source_type};
+      column.typing = typing;
+    } else if (column.typing == Typing::stored || typing == Typing::stored) {
+      const Type before = std::exchange(column.field.type, type_for_both(column.field.type, field.type));
+      if (!is_text(before.kind) && is_text(column.field.type.kind)) {
+        options_.note(fmt::format("column \"{}\" is {} in one file and {} in another, so it is read as text",
+                                  field.name, name_of(before), name_of(field.type)));
+      }
+    }
     column.typing = std::max(column.typing, typing);
   }
 }
@@ -74,6 +87,7 @@ size_t ColumnPlan::index_of(const std::string& name, std::string_view option, bo
   if (std::ranges::count_if(columns_, is_alike) == 1)
     return static_cast<size_t>(std::ranges::find_if(columns_, is_alike) - columns_.begin());
   if (may_add) {
+    options_.note(fmt::format("{} names the field \"{}\", which no record has had so far", option, name));
     add_columns({{.name = name}}, Typing::json);
     return columns_.size() - 1;
   }
@@ -85,11 +99,13 @@ size_t ColumnPlan::index_of(const std::string& name, std::string_view option, bo
       "Check the name. If the file has no header, pass --in-header no.");
 }
 
-void ColumnPlan::apply_options(bool may_add) {
+void ColumnPlan::apply_options(bool has_open_fields, bool has_seen_all) {
+  const bool may_add = has_open_fields && !has_seen_all;
   for (const auto& [option, fields] :
        {std::pair{"--schema", &options_.schema}, {"--type", &options_.types}}) {
     for (const Field& field : *fields) {
-      Planned& column = columns_[index_of(field.name, option, may_add)];
+      Planned& column =
+          columns_[index_of(field.name, option, fields == &options_.schema ? has_open_fields : may_add)];
       if (field.source_type.empty()) continue;  // only a name was given
       column.field.type = field.type;
       column.field.source_type = field.source_type;
@@ -123,7 +139,7 @@ void ColumnPlan::observe(size_t index, const Column& text, ColumnSurvey& survey)
   }
 }
 
-void ColumnPlan::conclude(bool has_semicolons) {
+void ColumnPlan::conclude(Semicolons semicolons) {
   if (options_.columns.empty()) {
     selection_.resize(columns_.size());
     std::iota(selection_.begin(), selection_.end(), 0);
@@ -137,15 +153,41 @@ void ColumnPlan::conclude(bool has_semicolons) {
         .type = column.field.type,
         .spelled = column.typing == Typing::stored ? Spelled::as_we_write : Spelled::plainly};
     if (column.typing != Typing::declared) continue;
-    Spelling spelling = options_.spelling;
-    for (const Spelling& shown : {column.survey.spelling(), everywhere.spelling()}) {
-      if (spelling.decimal_mark == 0) spelling.decimal_mark = shown.decimal_mark;
-      if (spelling.date_order == DateOrder::unknown) spelling.date_order = shown.date_order;
-    }
     column.conversion.spelled = Spelled::freely;
-    column.conversion.spelling = spelling;
-    column.conversion.point_may_group = has_semicolons || column.field.type.kind <= Kind::int64;
+    choose_spelling(column, everywhere, semicolons);
   }
+}
+
+void ColumnPlan::choose_spelling(Planned& column, const ColumnSurvey& everywhere,
+                                 Semicolons semicolons) const {
+  const bool is_integer = column.field.type.kind <= Kind::int64;
+  const bool may_have_decimal_commas = semicolons != Semicolons::never || everywhere.has_decimal_comma();
+  Spelling& spelling = column.conversion.spelling = options_.spelling;
+  column.conversion.point_may_group = may_have_decimal_commas || is_integer;
+  for (const ColumnSurvey* survey : {&std::as_const(column.survey), &everywhere}) {
+    const Spelling shown = survey->spelling();
+    if (spelling.date_order == DateOrder::unknown) spelling.date_order = shown.date_order;
+    // Files with different delimiters have different origins, so one proves nothing of another. Nor does one
+    // column's comma make thousands of another's 1.234, except in the kind of file that goes with decimal
+    // commas.
+    const bool is_borrowed_comma =
+        survey == &everywhere && shown.decimal_mark == ',' && semicolons == Semicolons::never;
+    if (spelling.decimal_mark == 0 && semicolons != Semicolons::in_some && !is_borrowed_comma)
+      spelling.decimal_mark = shown.decimal_mark;
+  }
+  if (spelling.decimal_mark == 0 && is_integer && !may_have_decimal_commas &&
+      column.survey.has_comma_before_digits())
+    spelling.decimal_mark = '.';
+}
+
+bool ColumnPlan::contradicts(const Planned& column, std::string_view value) const {
+  if (!needs_spelling(column)) return false;
+  ColumnSurvey survey;
+  survey.add_for_spelling(value, column.field.type.kind);
+  const Spelling shown = survey.spelling();
+  const Spelling& used = column.conversion.spelling;
+  return (shown.decimal_mark != 0 && used.decimal_mark != 0 && shown.decimal_mark != used.decimal_mark) ||
+         (shown.date_order != DateOrder::unknown && shown.date_order != used.date_order);
 }
 
 bool ColumnPlan::is_tentative() const {

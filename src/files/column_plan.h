@@ -19,6 +19,9 @@ class ColumnPlan {
     declared,  // by the user
   };
 
+  // Which files have semicolons as their delimiter, as those with decimal commas mostly do.
+  enum class Semicolons : uint8_t { never, in_some, always };
+
   struct Planned {
     Field field;
     Typing typing = Typing::none;
@@ -32,9 +35,9 @@ class ColumnPlan {
   // Adds those that are new by name. A column that has different types in two files gets one that holds both.
   void add_columns(const Schema& fields, Typing typing);
 
-  // Applies --schema, --type and --columns. `may_add` is for formats in which any record may bring a new
-  // field.
-  void apply_options(bool may_add);
+  // Applies --schema, --type and --columns. With `has_open_fields` any record may bring a new field, so a
+  // name that is not known is no mistake, unless every record has been seen.
+  void apply_options(bool has_open_fields, bool has_seen_all);
 
   // Where each of `fields` is among all columns, or kAbsent.
   std::vector<size_t> find(const Schema& fields) const;
@@ -43,7 +46,10 @@ class ColumnPlan {
   void observe(size_t index, const Column& text, ColumnSurvey& survey) const;
 
   // Settles types and spellings from the surveys.
-  void conclude(bool has_semicolons);
+  void conclude(Semicolons semicolons);
+
+  // Whether a value shows another spelling than the one that was concluded for its column.
+  bool contradicts(const Planned& column, std::string_view value) const;
 
   // Whether rows that have not been seen could still change a type or a spelling.
   bool is_tentative() const;
@@ -58,6 +64,7 @@ class ColumnPlan {
 
  private:
   bool needs_spelling(const Planned& column) const;
+  void choose_spelling(Planned& column, const ColumnSurvey& everywhere, Semicolons semicolons) const;
   size_t index_of(const std::string& name, std::string_view option, bool may_add);
 
   const InputOptions& options_;

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/quantity.h"
 #include "base/text.h"
+#include "base/url.h"
 #include "format/file_name.h"
 
 namespace tablehaul {
@@ -21,6 +22,18 @@ std::string folder_of(const std::string& key) { return key.substr(0, key.rfind('
 
 bool has_hidden_name(std::string_view path) {
   return is_hidden(path) || path.contains("/_") || path.contains("/.");
+}
+
+std::vector<PathValue> values_in_path(std::string_view path) {
+  std::vector<PathValue> values;
+  for (size_t end = path.find('/'); end != kNone; path.remove_prefix(end + 1), end = path.find('/')) {
+    const size_t equals = path.find('=');
+    if (equals == 0 || equals > end) continue;
+    const std::string value = percent_decode(path.substr(equals + 1, end - equals - 1));
+    const bool is_null = value == "__HIVE_DEFAULT_PARTITION__" || value == "NULL";
+    values.push_back({percent_decode(path.substr(0, equals)), is_null ? std::nullopt : std::optional(value)});
+  }
+  return values;
 }
 
 class Lister {
@@ -41,7 +54,7 @@ class Lister {
       if (key == folder_of(key) + std::string(kManifestName)) {
         add_folder(folder_of(key));
       } else if (!add_redshift_manifest(*object)) {
-        add(*object);
+        add(*object, key);
       }
     } else if (key.find_first_of("*?[") != kNone) {
       add_glob(key);
@@ -54,8 +67,10 @@ class Lister {
   }
 
  private:
-  void add(const ObjectInfo& object) {
-    list_.files.push_back({.location = {source_.store, object.key}, .object = object});
+  void add(const ObjectInfo& object, const std::string& folder) {
+    list_.files.push_back({.location = {source_.store, object.key},
+                           .object = object,
+                           .path_values = values_in_path(object.key.substr(folder.size()))});
   }
 
   void add_glob(const std::string& pattern) {
@@ -71,7 +86,7 @@ class Lister {
     for (const ObjectInfo& object :
          store_.list(folder, stop_, rest.contains('/') ? Depth::any : Depth::one)) {
       const std::string name = object.key.substr(folder.size());
-      if (matches(name) && (!has_hidden_name(name) || has_hidden_name(rest))) add(object);
+      if (matches(name) && (!has_hidden_name(name) || has_hidden_name(rest))) add(object, folder);
     }
   }
 
@@ -90,7 +105,7 @@ class Lister {
                                 name == kManifestName ? "a" : "an unfinished"),
                     "Read one finished dataset at a time.");
       }
-      if (!has_hidden_name(object.key.substr(folder.size()))) add(object);
+      if (!has_hidden_name(object.key.substr(folder.size()))) add(object, folder);
     }
     // A README among the data would be read as CSV.
     const auto has_format = [](const InputFile& file) {

@@ -6,10 +6,17 @@
 
 namespace tablehaul {
 
+// A folder such as year=2024, by which Hive, Spark and DuckDB keep a column out of their files.
+struct PathValue {
+  std::string name;
+  std::optional<std::string> value;
+};
+
 struct InputFile {
   Location location;
-  std::optional<ObjectInfo> object;  // none for a pipe, which can be read only once
-  std::optional<uint32_t> crc;       // from a dataset's manifest
+  std::optional<ObjectInfo> object;    // none for a pipe, which can be read only once
+  std::optional<uint32_t> crc;         // from a dataset's manifest
+  std::vector<PathValue> path_values;  // of the folders below the one that the user named
 
   std::string name() const { return location.key == "-" ? "standard input" : location.url(); }
 };

@@ -24,7 +24,7 @@ class FileQueue {
   };
 
   // Serial. Fills the cursor's records, from the next file if need be.
-  std::optional<size_t> read(Cursor& cursor, size_t target, Losses& losses);
+  std::optional<size_t> read(Cursor& cursor, size_t target, size_t columns, Losses& losses);
 
  private:
   const FileList& list_;

@@ -27,7 +27,7 @@ class FileChunk final : public Chunk {
 
   std::optional<size_t> read(size_t target) override {
     rows_ = 0;
-    return shared_.files->read(cursor_, target, losses_);
+    return shared_.files->read(cursor_, target, plan_.selection().size(), losses_);
   }
 
   bool decode(Batch& batch) override {
@@ -78,7 +78,9 @@ class FileChunk final : public Chunk {
     if (sources_.back() == ColumnPlan::kAbsent || plan_.has_chosen_columns()) return;
     for (size_t source = 0; source < read_.columns.size(); ++source) {
       for (size_t row = 0; cursor_.indexes[source] == ColumnPlan::kAbsent && row < read_.rows; ++row) {
-        if (read_.columns[source].is_null(row) || is_rejected_[row]) continue;
+        const bool is_absent =
+            read_.columns[source].is_null(row) && !read_.columns[source].is_json_literal(row);
+        if (is_absent || is_rejected_[row]) continue;
         const std::string& name = cursor_.records->columns()[source].name;
         throw SchemaOutgrown(Cause::value,
                              fmt::format("{}: the field \"{}\" is not among those of the first records",
@@ -92,10 +94,11 @@ class FileChunk final : public Chunk {
   void fill(const ColumnPlan::Planned& planned, size_t source, Column& out) {
     const Type& type = planned.field.type;
     if (source == ColumnPlan::kAbsent) {
-      out.reset_to_nulls(read_.rows);
-      return;
+      const auto& from_path = cursor_.file->path_values;
+      const auto found = std::ranges::find(from_path, planned.field.name, &PathValue::name);
+      repeated_.reset_to_repeat(found == from_path.end() ? std::nullopt : found->value, read_.rows);
     }
-    Column& column = read_.columns[source];
+    Column& column = source == ColumnPlan::kAbsent ? repeated_ : read_.columns[source];
     if (column.type == type || (is_text(column.type.kind) && is_text(type.kind))) {
       std::swap(column, out);
       if (planned.typing == Typing::declared) out.json_literals.clear();
@@ -124,11 +127,12 @@ class FileChunk final : public Chunk {
                        .reason = describe_misfit(value, planned.field.type, misfit),
                        .remedy = remedy_for_misfit(name, misfit)};
     const bool is_ambiguous = misfit == Misfit::unknown_date_order || misfit == Misfit::unknown_decimal_mark;
-    if (is_ambiguous || planned.typing != Typing::declared) {
+    if (is_ambiguous || planned.typing != Typing::declared ||
+        (!shared_.is_settled && plan_.contradicts(planned, value))) {
       // No fault of this row's, so never a reject.
       const std::string message =
           fmt::format("{}, column \"{}\": {}{}", reject_at(row).place(), name, problem.reason,
-                      is_ambiguous ? "" : ", which the first rows suggested");
+                      is_ambiguous ? "" : ", going by the first rows");
       if (shared_.is_settled) throw Error(Cause::value, message, problem.remedy);
       throw SchemaOutgrown(Cause::value, message, problem.remedy);
     }
@@ -162,6 +166,7 @@ class FileChunk final : public Chunk {
   FileQueue::Cursor cursor_;
   std::vector<size_t> sources_;  // for each planned column, its place in `read_`; last, that of any other
   Batch read_;
+  Column repeated_;
   Column scratch_;
   std::vector<RowProblem> problems_;
   std::vector<bool> is_rejected_;

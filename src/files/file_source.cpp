@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/quantity.h"
 #include "files/file_reader.h"
@@ -50,25 +51,25 @@ class FileSource final : public Source {
     }
     plan.details = details();
 
-    if (has_json_ && first_->format == "jsonl") survey_fields();
-    plan_.apply_options(has_json_);
+    const bool has_seen_all_fields = has_json_ && find_json_fields(stop);
+    add_path_columns();
+    plan_.apply_options(has_json_, has_seen_all_fields);
     if (!is_settled_ && first_->records->is_untyped()) survey_sample(first_, plan_);
-    plan_.conclude(has_semicolons_);
+    conclude();
     note_missing_columns();
     return plan;
   }
 
   std::unique_ptr<Reader> open(const Unit& /*unit*/, const std::stop_token& stop) override {
-    return make_file_reader(make_queue(stop), plan_, is_settled_, rejects_);
+    return make_file_reader(std::make_unique<FileQueue>(list_, options_, std::move(first_), stop), plan_,
+                            is_settled_, rejects_);
   }
 
   bool settle_schema(const std::stop_token& stop) override {
     if (is_settled_ || !list_.files.front().object || (!has_json_ && !plan_.is_tentative())) return false;
-    std::stop_source survey_stop;
-    const std::stop_callback forward(stop, [&] { survey_stop.request_stop(); });
     const Schema before = plan_.schema();
-    survey_all(*make_queue(survey_stop.get_token()), plan_, options_.budget, survey_stop);
-    plan_.conclude(has_semicolons_);
+    survey_every_row(std::move(first_), plan_, stop);
+    conclude();
     is_settled_ = true;
     const Schema after = plan_.schema();
     for (size_t index = 0; index < before.size() && options_.infers_types; ++index) {
@@ -80,22 +81,65 @@ class FileSource final : public Source {
   }
 
  private:
-  std::unique_ptr<FileQueue> make_queue(const std::stop_token& stop) {
-    return std::make_unique<FileQueue>(list_, options_, std::move(first_), stop);
+  // Fields come in the file's own order. If an option names one that the first records lack, all are searched
+  // for it, which is what the result says.
+  bool find_json_fields(const std::stop_token& stop) {
+    ColumnPlan fields(options_);
+    if (first_->format == "jsonl") survey_sample(first_, fields);
+    Schema named = options_.types;
+    for (const std::string& name : options_.columns) named.push_back({.name = name});
+    const bool searches =
+        list_.files.front().object && std::ranges::contains(fields.find(named), ColumnPlan::kAbsent);
+    if (searches) survey_every_row(nullptr, fields, stop);
+    for (const ColumnPlan::Planned& column : fields.all()) plan_.add_columns({column.field}, Typing::json);
+    return searches;
   }
 
-  // So that the file's own order of fields comes before those that only options name.
-  void survey_fields() {
-    ColumnPlan fields(options_);
-    survey_sample(first_, fields);
-    for (const ColumnPlan::Planned& column : fields.all()) plan_.add_columns({column.field}, Typing::json);
+  void survey_every_row(std::shared_ptr<OpenFile> first, ColumnPlan& plan,
+                        const std::stop_token& stop) const {
+    std::stop_source survey_stop;
+    const std::stop_callback forward(stop, [&] { survey_stop.request_stop(); });
+    FileQueue files(list_, options_, std::move(first), survey_stop.get_token());
+    survey_all(files, plan, options_.budget, survey_stop);
+  }
+
+  void add_path_columns() {
+    for (const InputFile& file : list_.files) {
+      for (const PathValue& folder : file.path_values) {
+        if (plan_.find({{.name = folder.name}}).front() != ColumnPlan::kAbsent) continue;
+        plan_.add_columns({{.name = folder.name}}, Typing::none);
+        options_.note(fmt::format("column \"{}\" comes from the names of folders", folder.name));
+      }
+    }
+  }
+
+  void conclude() {
+    using enum ColumnPlan::Semicolons;
+    plan_.conclude(files_with_semicolons_ == 0                    ? never
+                   : files_with_semicolons_ == list_.files.size() ? always
+                                                                  : in_some);
+    for (const ColumnPlan::Planned& column : plan_.all()) {
+      const Spelling& spelling = column.conversion.spelling;
+      const Kind kind = column.field.type.kind;
+      std::string told;
+      if (is_number(kind) && spelling.decimal_mark == ',' && options_.spelling.decimal_mark == 0)
+        told = "recognised decimal commas";
+      if (!is_number(kind) && spelling.date_order != options_.spelling.date_order) {
+        told = fmt::format("recognised dates with the {} first",
+                           spelling.date_order == DateOrder::day_first ? "day" : "month");
+      }
+      if (!told.empty() && spellings_told_.insert(told).second) options_.note(told);
+    }
   }
 
   void add_columns_of(const OpenFile& file) {
     const Schema& fields = file.records->schema();
     has_json_ |= file.format == "jsonl";
-    has_semicolons_ |= file.has_semicolons;
-    if (fields.empty()) return;
+    if (file.has_semicolons) ++files_with_semicolons_;
+    if (fields.empty()) {
+      if (file.format != "jsonl" && list_.files.size() > 1) options_.note(file.name + " is empty");
+      return;
+    }
     if (!file.has_names && !plan_.all().empty() && fields.size() != plan_.all().size()) {
       throw Error(Cause::value,
                   fmt::format("{}, line 1: the row has {}, but the files before it have {}", file.name,
@@ -137,7 +181,8 @@ class FileSource final : public Source {
   ColumnPlan plan_;
   std::shared_ptr<OpenFile> first_;  // from planning, until its rows are read
   bool has_json_ = false;
-  bool has_semicolons_ = false;
+  size_t files_with_semicolons_ = 0;
+  std::set<std::string> spellings_told_;
   bool is_settled_ = false;
   size_t note_count_ = 0;
   size_t files_with_columns_ = 0;

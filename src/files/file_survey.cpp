@@ -47,7 +47,9 @@ class SurveyLane final : public Lane {
   SurveyLane(FileQueue& files, const ColumnPlan& earlier, ColumnPlan& plan, Losses& losses)
       : files_(files), plan_(plan), losses_(losses), survey_(earlier) {}
 
-  std::optional<size_t> read() override { return files_.read(cursor_, MemoryBudget::kUsualChunk, losses_); }
+  std::optional<size_t> read() override {
+    return files_.read(cursor_, MemoryBudget::kUsualChunk, 0, losses_);
+  }
   void work() override { survey_.observe(cursor_); }
   void write() override { survey_.add_to(plan_, cursor_); }
 

@@ -84,6 +84,12 @@ void open_records(OpenFile& open, const InputFile& file, const std::optional<Man
   std::unique_ptr<Input> input = file.object
                                      ? open_object(file.location.store, *file.object, read_ahead, stop)
                                      : open_stream(file.location.key, stop);
+  // Even no rows take some bytes to pack.
+  if (input->peek(1).empty() &&
+      (meaning_of_name(file.location.key).codec || to_lower(file.location.key).ends_with(".bz2"))) {
+    throw Error(Cause::value, "the compressed file has no bytes, so it is cut short",
+                "Check the export that wrote it.");
+  }
   if (file.crc) input = std::make_unique<CheckedInput>(std::move(input), *file.crc);
   if (!manifest || manifest->codec != Codec::none) input = decompress(std::move(input), open.codec);
 
@@ -139,6 +145,7 @@ std::shared_ptr<OpenFile> open_file(const InputFile& file, const std::optional<M
                                     const std::stop_token& stop) {
   auto open = std::make_shared<OpenFile>();
   open->name = file.name();
+  open->path_values = file.path_values;
   in_file(open->name, [&] {
     open_records(
         *open, file, manifest, options, [&](const std::string& text) { note(open->name + ": " + text); },

@@ -13,6 +13,7 @@ struct OpenFile {
   std::string encoding;  // empty for Parquet
   bool has_names = true;
   bool has_semicolons = false;
+  std::vector<PathValue> path_values;
   std::unique_ptr<RecordFile> records;
 };
 

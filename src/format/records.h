@@ -15,6 +15,9 @@ namespace tablehaul {
 
 inline constexpr size_t kMaxColumns = 32'767;
 
+// The source type of a column that a file declares to hold nothing but NULL.
+inline constexpr std::string_view kAlwaysNull = "null";
+
 // Tells the user something that is not a failure, such as a delimiter that was recognised.
 using Note = std::function<void(const std::string&)>;
 
@@ -36,6 +39,9 @@ struct RowOrigin {
 class Records {
  public:
   virtual ~Records() = default;
+
+  // How many columns each row will fill, for a format whose records may have far fewer fields.
+  virtual void expect_columns(size_t /*count*/) {}
 
   // Serial. As Chunk::read.
   virtual std::optional<size_t> read(size_t target) = 0;

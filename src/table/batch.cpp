@@ -24,11 +24,13 @@ void remove_rows(Column& column, const std::vector<bool>& is_removed, size_t kep
 
 }  // namespace
 
-void Column::reset_to_nulls(size_t count) {
+void Column::reset_to_repeat(const std::optional<std::string>& value, size_t count) {
   reset(Type{}, count);
-  null_count = count;
-  std::memset(validity.data(), 0, validity.size());
-  std::fill_n(begin_offsets(), count + 1, 0);
+  size_t* ends = begin_offsets() + 1;
+  for (size_t row = 0; row < count; ++row) {
+    value ? data.append(*value) : set_null(row);
+    ends[row] = data.size();
+  }
 }
 
 void remove_rows(Batch& batch, const std::vector<bool>& is_removed) {

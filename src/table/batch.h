@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -35,7 +36,8 @@ struct Column {
     json_literals.clear();
   }
 
-  void reset_to_nulls(size_t count);
+  // A string column with the same value, or NULL, in every row.
+  void reset_to_repeat(const std::optional<std::string>& value, size_t count);
 
   // Makes room for the offsets of variable-width values. The caller fills [1] to [rows].
   size_t* begin_offsets() {

@@ -37,9 +37,10 @@ class ValueParser {
   }
 
   template <class T>
-  Misfit exact(std::string_view text, T& value) const {
+  Misfit exact(std::string_view text, bool is_json_number, T& value) const {
     std::string plain;
-    if (const Misfit misfit = to_plain(text, plain); misfit != Misfit::none) return misfit;
+    if (const Misfit misfit = is_json_number ? Misfit::none : to_plain(text, plain); misfit != Misfit::none)
+      return misfit;
     const std::optional<Number> number = parse_number(text);
     if (!number ||
         (is_inferred_ && (!is_plain_number(text) || number->has_exponent || number->scale > type_.scale)))
@@ -53,11 +54,22 @@ class ValueParser {
   template <class Float>
   Misfit floating(std::string_view text, bool is_json_number, Float& value) const {
     std::string plain;
-    if (const Misfit misfit = to_plain(text, plain); misfit != Misfit::none) return misfit;
+    if (const Misfit misfit = is_json_number ? Misfit::none : to_plain(text, plain); misfit != Misfit::none)
+      return misfit;
     if (is_inferred_ && !is_exact_as_double(text, is_json_number)) return Misfit::invalid;
     if (text.starts_with('+')) text.remove_prefix(1);
     const auto [end, failure] = std::from_chars(text.begin(), text.end(), value);
-    return end == text.end() && failure == std::errc() ? Misfit::none : Misfit::invalid;
+    if (end != text.end() || failure != std::errc()) return Misfit::invalid;
+    // Rounding a fraction is what a float is for, but a long identifier must not become its neighbour.
+    if (text.size() > 7 && text.find_first_not_of("-0123456789") == std::string_view::npos) {
+      std::array<char, kMaxValueText> shortest;
+      const std::optional<Number> written =
+          parse_number({shortest.data(), write_float(shortest.data(), value)});
+      const std::optional<Number> given = parse_number(text);
+      if (written && given && !written->equals(*given) && given->scaled(0) != static_cast<Int128>(value))
+        return Misfit::invalid;
+    }
+    return Misfit::none;
   }
 
   Misfit boolean(std::string_view text, int64_t& value) const {
@@ -203,7 +215,9 @@ struct ColumnConverter {
           }
           return static_cast<uint64_t>(scaled) - low <= high - low ? std::optional<T>(scaled) : std::nullopt;
         },
-        [&](std::string_view value, size_t, T& result) { return parser.exact(value, result); });
+        [&](std::string_view value, size_t row, T& result) {
+          return parser.exact(value, text.is_json_literal(row), result);
+        });
   }
 
   template <class Float>
@@ -297,11 +311,12 @@ std::string describe_misfit(std::string_view value, const Type& type, Misfit mis
   const std::string shown = excerpt(value);
   switch (misfit) {
     case Misfit::unknown_decimal_mark:
-      return fmt::format("'{}' is ambiguous: the column does not show whether a comma is its decimal mark",
-                         shown);
+      return fmt::format(
+          "'{}' is ambiguous: the column shows neither a point nor a comma as its decimal mark, or both",
+          shown);
     case Misfit::unknown_date_order:
       return fmt::format(
-          "'{}' is ambiguous: the column does not show whether the day or the month comes first", shown);
+          "'{}' is ambiguous: the column shows neither the day nor the month to come first, or both", shown);
     case Misfit::time_precision: return fmt::format("'{}' is more precise than {}", shown, name_of(type));
     case Misfit::time_offset:
       return fmt::format("'{}' has an offset, which {} cannot keep", shown, name_of(type));

@@ -58,7 +58,7 @@ std::optional<Moment> parse_moment(std::string_view text, DateOrder order);
   if (text.size() != 8 && (text.size() - 10 >= static_cast<size_t>(scale) || text[8] != '.'))
     return std::nullopt;
   const uint64_t clock = load<uint64_t>(text.data()) ^ 0x30303A30303A3030;  // 00:00:00
-  bool is_valid = (((clock | (clock + 0x76767F76767F7676)) & 0x8080808080808080)) == 0;
+  bool is_valid = ((clock | (clock + 0x76767F76767F7676)) & 0x8080808080808080) == 0;
   const auto pair = [&](int at) {
     return static_cast<int64_t>((clock >> at & 0xFF) * 10 + (clock >> (at + 8) & 0xFF));
   };

@@ -70,19 +70,22 @@ Type ColumnSurvey::type() const {
 
 void ColumnSurvey::add_for_spelling(const Column& text, Kind kind) {
   for (size_t row = 0; row < text.rows; ++row) {
-    const std::string_view value = text.bytes_at(row);
-    if (is_number(kind)) {
-      char mark = decimal_mark_in(value);
-      // In a column of integers, 1,234 can only be in thousands.
-      if (mark == 0 && kind <= Kind::int64 && value.contains(',') && !value.ends_with(",000")) mark = '.';
-      has_decimal_point_ |= mark == '.';
-      has_decimal_comma_ |= mark == ',';
-    } else if (const auto moment = parse_moment(value, DateOrder::unknown);
-               moment && moment->depends_on_order) {
-      has_day_first_ |= !parse_moment(value, DateOrder::month_first);
-      has_month_first_ |= !parse_moment(value, DateOrder::day_first);
-    }
+    if (!text.is_json_literal(row)) add_for_spelling(text.bytes_at(row), kind);
   }
+}
+
+void ColumnSurvey::add_for_spelling(std::string_view value, Kind kind) {
+  if (is_number(kind)) {
+    const char mark = decimal_mark_in(value);
+    has_decimal_point_ |= mark == '.';
+    has_decimal_comma_ |= mark == ',';
+    has_comma_before_digits_ |= mark == 0 && value.contains(',') && !value.ends_with(",000");
+    return;
+  }
+  const bool reads_day_first = parse_moment(value, DateOrder::day_first).has_value();
+  const bool reads_month_first = parse_moment(value, DateOrder::month_first).has_value();
+  has_day_first_ |= reads_day_first && !reads_month_first;
+  has_month_first_ |= reads_month_first && !reads_day_first;
 }
 
 Spelling ColumnSurvey::spelling() const {
@@ -100,6 +103,7 @@ void ColumnSurvey::merge(const ColumnSurvey& other) {
   scale_ = std::max(scale_, other.scale_);
   has_decimal_point_ |= other.has_decimal_point_;
   has_decimal_comma_ |= other.has_decimal_comma_;
+  has_comma_before_digits_ |= other.has_comma_before_digits_;
   has_day_first_ |= other.has_day_first_;
   has_month_first_ |= other.has_month_first_;
 }

@@ -14,7 +14,11 @@ class ColumnSurvey {
 
   // For a column that is declared to be of `kind`.
   void add_for_spelling(const Column& text, Kind kind);
+  void add_for_spelling(std::string_view value, Kind kind);
   Spelling spelling() const;
+  bool has_decimal_comma() const { return has_decimal_comma_; }
+  // Such as 1,234, which in a column of integers can only be in thousands.
+  bool has_comma_before_digits() const { return has_comma_before_digits_; }
 
   void merge(const ColumnSurvey& other);
 
@@ -40,6 +44,7 @@ class ColumnSurvey {
   int scale_ = 0;  // of numbers, or of seconds
   bool has_decimal_point_ = false;
   bool has_decimal_comma_ = false;
+  bool has_comma_before_digits_ = false;
   bool has_day_first_ = false;
   bool has_month_first_ = false;
 };

@@ -80,7 +80,7 @@ char* write_float(char* out, double number) {
   // Most doubles in tables were typed with a few decimals. No two numbers of 15 digits share a double, so one
   // that reads back is the shortest.
   const double magnitude = std::abs(number);
-  if (magnitude < 1e11 && !(number == 0 && std::signbit(number))) {
+  if (magnitude < 1e11 && (number != 0 || !std::signbit(number))) {
     const auto scaled =
         static_cast<int64_t>(magnitude * 1e4 + 0.5);  // NOLINT(bugprone-incorrect-roundings): it is checked
     if (static_cast<double>(scaled) / 1e4 == magnitude) {

@@ -32,6 +32,8 @@ def test_files_combine_by_column_name(folder):
     assert read(folder, "[ab].*", "--columns", "y,id").text == "y,id\n,1\nq,2\n"
     assert read(folder, "**/a.csv").text == read(folder, "a.csv").text == "id,x\n1,p\n"
     read(folder, "*.parquet").failed("there is no file")
+    folder.put("d.csv.gz", b"")
+    read(folder).failed("d.csv.gz", "cut short")
     folder.put("README", b"hello")
     read(folder).failed("README", "glob")
 
@@ -143,6 +145,9 @@ def test_output_in_another_encoding(sqlite):
     assert write("UTF16BE").succeeded().out == "é\n表\n".encode("utf-16-be")
     write("latin1").failed('row 2, column "column1"', "--allow-loss characters")
     assert write("latin1", "--allow-loss", "characters").succeeded().out == b"\xe9\n?\n"
+    tablehaul("copy", sqlite, "-", "--query", values(["¥"]), "--out-encoding", "euc-jp").failed(
+        "--allow-loss characters"
+    )
     write("latin1//TRANSLIT").failed("not a known encoding", code=2)
 
 

@@ -4,6 +4,9 @@ import random
 import resource
 import threading
 
+import pyarrow as pa
+import pyarrow.parquet as pq
+
 from tests.support import tds_tokens as tokens
 from tests.support import tds_types as t
 from tests.support.program import finish, peak_memory, start, tablehaul, wait_until
@@ -83,3 +86,25 @@ def test_values_larger_than_the_budget_pass_through_disk(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["a.csv"]
     is_whole = (tmp_path / "a.csv").read_text() == "v\n" + (value.hex() + "\n") * 2
     assert is_whole
+
+
+def test_small_files_that_unfold_into_large_tables_stay_within_the_budget(tmp_path):
+    pq.write_table(pa.table({"v": ["x" * 4000] * 50_000}), tmp_path / "in.parquet")
+    (tmp_path / "in.jsonl").write_text("".join(f'{{"k{n % 1000}":1}}\n' for n in range(30_000)))
+    for source, out_format in [("in.parquet", "csv"), ("in.jsonl", "parquet")]:
+        process = start(
+            "copy",
+            tmp_path / source,
+            "/dev/null",
+            "--out-format",
+            out_format,
+            "--memory",
+            "96MiB",
+            "--threads",
+            2,
+        )
+        peak = 0
+        while process.poll() is None:
+            peak = max(peak, peak_memory(process))
+        finish(process).succeeded()
+        assert 0 < peak < 96 * MIB, source

@@ -189,3 +189,18 @@ def test_what_we_cannot_read_is_named(convert, tmp_path):
     convert(whole[:-1]).failed("cut short")
     with (tmp_path / "a.parquet").open() as file:
         assert tablehaul("copy", "-", "-", "--columns", "n", stdin=file).text == "n\n1\n"
+
+
+def test_partition_folders_are_columns(tmp_path):
+    rows = "FROM (VALUES (1, 2023, 'a/b'), (2, 2024, NULL)) t (id, yr, tag)"
+    duckdb.sql(f"COPY ({rows}) TO '{tmp_path}/hive' (FORMAT parquet, PARTITION_BY (yr, tag))")
+    assert tablehaul("copy", tmp_path / "hive", "-").text == "id,yr,tag\n1,2023,a/b\n2,2024,\n"
+
+
+def test_a_column_of_nulls_takes_the_type_of_the_other_files(tmp_path):
+    pq.write_table(pa.table({"v": [None], "F": pa.array([0.5], pa.float32())}), tmp_path / "a.parquet")
+    pq.write_table(pa.table({"v": [True], "F": [0.1]}), tmp_path / "b.parquet")
+    written = tablehaul(
+        "copy", "*.parquet", "-", "--columns", "f,v", "--out-format", "jsonl", cwd=tmp_path
+    ).text
+    assert written == '{"F":0.5,"v":null}\n{"F":0.1,"v":true}\n'

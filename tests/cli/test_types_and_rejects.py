@@ -62,7 +62,10 @@ def test_a_late_value_widens_the_column(convert, tmp_path, late, last_two):
         (["1,234"], "decimal(8,3)", [], "--in-decimal-mark"),
         (["1.234"], "decimal(8,3)", [], "--in-decimal-mark"),
         (["1,234"], "decimal(8,3)", ["--in-decimal-mark", ","], ["1.234"]),
-        (["1,234", " 7", ""], "int", [], ["1234", "7", ""]),
+        (["1,234,567", "1,234", " 7", ""], "int", [], ["1234567", "1234", "7", ""]),
+        (["1,500"], "int", [], "--in-decimal-mark"),
+        (["16777217"], "real", [], "not a value"),
+        (["01.02.2024", "12.31.2024"], "date", [], ["2024-01-02", "2024-12-31"]),
         (["01/02/2024"] * 50_000 + ["13/02/2024"], "date", [], ["2024-02-01"] * 50_000 + ["2024-02-13"]),
         (["01/02/2024", "02/13/2024"], "date", [], ["2024-01-02", "2024-02-13"]),
         (["01/02/2024", "03/04/2024"], "date", ["--max-rejects", 9], "--in-date-order"),
@@ -90,6 +93,20 @@ def test_typed_columns_take_local_spellings_or_name_the_option(
     else:
         outcome.succeeded()
         assert (tmp_path / "out.csv").read_text().splitlines()[1:] == [f"x,{value}" for value in expected]
+
+
+def test_a_spelling_is_not_forced_on_other_files_or_columns(convert, tmp_path):
+    both = ["--type", "n=decimal(9,3)", "--type", "p=decimal(9,3)"]
+    assert "recognised decimal commas" in convert("n;p\n1.234;2,5\n", *both, name="de.csv").succeeded().err
+    convert('n,p\n1.234,"2,5"\n', *both).failed("--in-decimal-mark")
+    assert convert('{"n":1.234,"p":"2,5"}\n', *both, name="in.jsonl").text == "n,p\n1.234,2.500\n"
+    assert convert("n,p\n1.250,1.5\n", *both, name="us.csv").text == "n,p\n1.250,1.500\n"
+    tablehaul("copy", "??.csv", "-", *both, cwd=tmp_path).failed("--in-decimal-mark")
+    assert convert('n\n"1,234"\n', "--type", "n=int").text == "n\n1234\n"
+
+    late = "a,b\n" + "31/01/2024,01/02/2024\n" * 20_000 + "31/01/2024,01/31/2024\n"
+    convert(late, "--type", "a=date", "--type", "b=date", "--max-rejects", 5, to="out.csv").succeeded()
+    assert (tmp_path / "out.csv").read_text().splitlines()[1] == "2024-01-31,2024-01-02"
 
 
 def test_a_schema_matches_a_header_by_name(convert, tmp_path):
@@ -196,3 +213,12 @@ def test_a_bad_record_fails_or_is_rejected(convert, bad, phrase):
 )
 def test_a_broken_array_fails(convert, content):
     convert(content, "--max-rejects", 9, name="in.json").failed("in.json, line 2")
+
+
+def test_named_and_late_fields(convert):
+    content = '{"id":1}\n' * 40_000 + '{"id":2,"Amount":3,"gap":null}\n'
+    assert convert(content, name="in.jsonl").text.startswith("id,Amount,gap\n")
+    assert convert(content, "--columns", "id,amount", name="in.jsonl").text.endswith("\n2,3\n")
+    convert(content, "--columns", "amuont", name="in.jsonl").failed("amuont", code=2)
+    convert(content[:-2], "--max-rejects", 9, name="in.jsonl").failed("line 40001", "cut short")
+    assert convert('{"a":1,"b":\n {"c":2}}\n', name="in.json").text == 'a,b\n1,"{""c"":2}"\n'

@@ -47,7 +47,8 @@ TEST(DamagedFile, Delimited) {
 
 TEST(DamagedFile, Json) {
   const std::string record = R"({"id":-1.5e3,"s":"a\"\u00e9}","n":null,"deep":{"l":[true,{},"x"]}})";
-  for (const std::string& text : {record + "\n" + record + "\n", "[" + record + ",\n" + record + "]"}) {
+  const std::array texts{record + "\n" + record + "\n", "[" + record + ",\n" + record + "]"};
+  for (const std::string& text : texts) {
     EXPECT_GT(damage(text, 1000, [](const std::string& file) { read_all(*open_json(feed_of(file)), 10); }),
               500U);
   }

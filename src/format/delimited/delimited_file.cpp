@@ -100,7 +100,8 @@ class DelimitedRecords final : public Records {
       auto* cells = reinterpret_cast<Cell*>(raw_.cells.room((width_ + 1) * sizeof(Cell)));
       const RowSplitter::Row row = splitter_.split(cells, width_);
       if (row.ending == Ending::needs_more) break;
-      const bool is_usual = row.ending == Ending::terminator && row.fields == width_ && row.fault == nullptr;
+      const bool is_usual = row.ending == Ending::terminator && row.fields == width_ &&
+                            row.fault == nullptr && (width_ > 1 || !dialect_.postgres);
       if (is_usual || keep_unusual(row, text.substr(position, row.content_end - position), cells)) {
         raw_.add_row(width_);
         spans_.push_back({.begin = static_cast<uint32_t>(position),
@@ -121,7 +122,7 @@ class DelimitedRecords final : public Records {
     }
     const bool is_dos_end = row.ending == Ending::end_of_text && content == "\x1A";
     const bool is_blank = trim(content).empty() && (row.fields == 1 || !dialect_.widths.empty());
-    if (is_dos_end || (width_ > 1 && (is_blank || (dialect_.postgres && content == "\\.")))) return false;
+    if (is_dos_end || (width_ > 1 && is_blank) || (dialect_.postgres && content == "\\.")) return false;
     if (row.ending == Ending::end_of_text && !file_.may_lack_last_terminator) {
       throw feed_->failure(
           "the file ends before this row's terminator, so it may be cut short",
@@ -237,10 +238,13 @@ class DelimitedFile final : public RecordFile {
     file_.encoding = options.encoding.empty() ? kUtf8 : options.encoding;
     if (dialect.bcp && !options.schema.empty()) file_.known_columns = file_.layout.columns.size();
     file_.may_lack_last_terminator = dialect.format == "csv" || dialect.format == "tsv";
-    if (dialect.netezza && options.encoding.empty() && options.schema.size() == schema().size()) {
-      for (const Field& field : options.schema)
-        file_.code_pages.push_back(is_latin9_in_netezza(field) ? &CodePage::numbered(CodePage::kLatin9)
-                                                               : nullptr);
+    if (!dialect.netezza || !options.encoding.empty() || options.schema.empty()) return;
+    for (const Field& column : schema()) {
+      const auto is_it = [&](const Field& field) {
+        return to_lower(field.name) == to_lower(column.name) && is_latin9_in_netezza(field);
+      };
+      file_.code_pages.push_back(
+          std::ranges::any_of(options.schema, is_it) ? &CodePage::numbered(CodePage::kLatin9) : nullptr);
     }
   }
 

@@ -79,33 +79,44 @@ bool has_one_cell(const SampleRow& row) {
                      [](const std::string& field) { return trim(field).empty(); });
 }
 
-// Whether row `index` is a header with only a title above it. A file of one column whose values hold commas
-// looks much the same, so something more has to set the rows apart.
-bool is_header_under_title(const Rows& rows, size_t index) {
+bool is_empty(const SampleRow& row) { return has_one_cell(row) && trim(row.fields[0]).empty(); }
+
+enum class Title : uint8_t { no, perhaps, yes };
+
+// Whether the rows above row `index` are a title. A file of one column whose values hold delimiters looks
+// much the same, and skipping its first rows would lose them, so "yes" needs something that sets the rows
+// apart.
+Title title_above(const Rows& rows, size_t index, bool is_usual_delimiter) {
   const SampleRow& header = rows[index];
-  const std::set<std::string> distinct(header.fields.begin(), header.fields.end());
-  const bool looks_like_names = header.width > 1 && distinct.size() + 1 >= header.width &&
-                                !has_one_cell(header) &&
-                                std::ranges::none_of(header.fields, is_number_or_date);
   const std::span<const SampleRow> above = std::span(rows).first(index);
   const std::span<const SampleRow> below = std::span(rows).subspan(index + 1);
   const auto as_wide = [&](const SampleRow& row) { return row.width == header.width; };
-  if (!looks_like_names || 10 * std::ranges::count_if(below, as_wide) < 8 * std::ssize(below)) return false;
-  if (!std::ranges::all_of(above, has_one_cell))
-    return header.follows_blank && std::ranges::none_of(above, as_wide);
-  const bool has_typed_values = std::ranges::any_of(
-      below, [](const SampleRow& row) { return std::ranges::any_of(row.fields, is_number_or_date); });
-  const bool has_spaced_name =
-      std::ranges::any_of(header.fields, [](const std::string& name) { return name.starts_with(' '); });
-  return header.follows_blank || as_wide(above[0]) || has_typed_values ||
-         (!has_spaced_name && (header.width > 2 || above[0].fields[0].contains(' ')));
+  const auto has_typed_value = [](const SampleRow& row) {
+    return std::ranges::any_of(row.fields, is_number_or_date);
+  };
+  const std::set<std::string> distinct(header.fields.begin(), header.fields.end());
+  if (has_one_cell(header) || distinct.size() + 1 < header.width || is_number_or_date(header.fields[0]) ||
+      10 * std::ranges::count_if(below, as_wide) < 8 * std::ssize(below)) {
+    return Title::no;
+  }
+  const bool follows_gap = header.follows_blank || is_empty(above.back());
+  const bool is_typed_below = !has_typed_value(header) && std::ranges::any_of(below, has_typed_value);
+  if (follows_gap && (has_one_cell(above[0]) || (is_typed_below && std::ranges::none_of(above, as_wide))))
+    return Title::yes;
+  if (!std::ranges::all_of(above, has_one_cell) || has_typed_value(header)) return Title::no;
+  if (is_typed_below) return Title::yes;
+  const bool is_phrase = above[0].fields[0].contains(' ');
+  if (is_phrase && header.width > 2 && is_usual_delimiter && !header.fields[1].starts_with(' '))
+    return Title::yes;
+  return is_phrase && !is_usual_delimiter && !header.fields[1].starts_with(' ') ? Title::perhaps : Title::no;
 }
 
 // One way to read the first rows.
 struct Reading {
   Dialect dialect;
   Rows rows;
-  size_t first = 0;     // the header or first data row, after any title
+  size_t first = 0;  // the header or first data row, after any title
+  Title title = Title::no;
   size_t agreeing = 0;  // rows as wide as that one; 0 if it has a single field
 };
 
@@ -117,7 +128,8 @@ Reading try_reading(TextFeed& feed, const Dialect& dialect, bool may_have_title)
       rows.size() > 1 && (has_one_cell(rows[0]) || rows[0].width != rows.back().width);
   for (size_t index = 1;
        may_have_title && could_be_title && index < std::min(rows.size(), kMostTitleRows + 1); ++index) {
-    if (!is_header_under_title(rows, index)) continue;
+    reading.title = title_above(rows, index, dialect.delimiter == Dialect::of(dialect.format).delimiter);
+    if (reading.title == Title::no) continue;
     reading.first = index;
     break;
   }
@@ -175,8 +187,10 @@ void recognise_line_ends(TextFeed& feed, Dialect& dialect, const Note& note) {
     if (text[at] == dialect.quote) is_quoted = !is_quoted;
     if (is_quoted || (text[at] != '\r' && text[at] != '\n')) continue;
     if (text[at] == '\n' || text.substr(at + 1).starts_with('\n')) return;
-    dialect.row_terminator = "\r";
-    note("lines end in CR");
+    // The longer one is what Python's csv module writes on Windows, when its file is opened as plain text.
+    const bool is_doubled = text.substr(at).starts_with("\r\r\n");
+    dialect.row_terminator = is_doubled ? "\r\r\n" : "\r";
+    note(is_doubled ? "lines end in CR CR LF" : "lines end in CR");
     return;
   }
 }
@@ -211,6 +225,17 @@ void check_header(const TextFeed& feed, const SampleRow& header, const Delimited
     throw feed.failure(fmt::format("the first row starts with '{}', which looks like data and not a header",
                                    excerpt(header.fields[0])),
                        "Say which it is, with --in-header no or --in-header yes.");
+  }
+}
+
+void check_title(const TextFeed& feed, const Reading& reading, const DelimitedOptions& options) {
+  const Rows& rows = reading.rows;
+  const bool has_unnamed_columns = reading.first == 0 && rows.size() > 1 && has_one_cell(rows[0]) &&
+                                   rows[0].width > 1 && !std::ranges::all_of(rows, has_one_cell) &&
+                                   !options.dialect.header && !options.skip_lines;
+  if (reading.title == Title::perhaps || has_unnamed_columns) {
+    throw feed.failure(fmt::format("'{}' could be a title or the header", excerpt(rows[0].fields[0])),
+                       "Give the number of lines above the header with --in-skip-lines, which may be 0.");
   }
 }
 
@@ -256,6 +281,7 @@ Layout read_layout(TextFeed& feed, const DelimitedOptions& options, const Note& 
     if (layout.columns.empty()) layout.columns = Schema(first.width);
     if (dialect.header) {
       check_header(feed, first, options);
+      check_title(feed, reading, options);
       if (reading.first > 0)
         note(fmt::format("skipped {} above the header, starting '{}'",
                          format_count(reading.first, "title row"), excerpt(reading.rows[0].fields[0])));

@@ -225,10 +225,11 @@ RowSplitter::Row RowSplitter::split_by_widths(Cell* cells) {
 char* unescape_field(const Dialect& dialect, std::string_view field, bool is_quoted, char* out) {
   const int quote = is_quoted ? byte_of(dialect.quote) : kNoByte;
   const int escape = byte_of(dialect.escape);
+  const bool is_escaped_null_marker = dialect.netezza && !field.empty() && field.substr(1) == dialect.null;
   for (const char* at = field.begin(); at < field.end();) {
     const int byte = static_cast<uint8_t>(*at++);
     if ((byte != quote && byte != escape) || at == field.end() ||
-        !(is_escape_before(dialect, *at) || (at == field.begin() + 1 && field.substr(1) == dialect.null))) {
+        (!is_escape_before(dialect, *at) && !is_escaped_null_marker)) {
       *out++ = static_cast<char>(byte);
       continue;
     }

@@ -74,10 +74,12 @@ class JsonRecords final : public Records {
  public:
   explicit JsonRecords(std::shared_ptr<JsonSplitter> splitter) : splitter_(std::move(splitter)) {}
 
+  void expect_columns(size_t count) override { row_size_ = count * sizeof(size_t); }
+
   std::optional<size_t> read(size_t target) override {
     next_row_ = 0;
-    if (!splitter_->split(text_, spans_, target)) return std::nullopt;
-    return text_.size();
+    if (!splitter_->split(text_, spans_, target, row_size_)) return std::nullopt;
+    return text_.size() + spans_.size() * row_size_;
   }
 
   bool decode(Batch& batch, std::vector<RowProblem>& problems) override {
@@ -217,6 +219,7 @@ class JsonRecords final : public Records {
   }
 
   std::shared_ptr<JsonSplitter> splitter_;
+  size_t row_size_ = 0;
   Buffer text_;
   std::vector<RowSpan> spans_;
   size_t first_row_ = 0;
@@ -260,7 +263,9 @@ std::unique_ptr<RecordFile> open_json(TextFeed feed) { return std::make_unique<J
 bool is_json_number(std::string_view text) {
   const char* at = text.begin();
   const auto skip = [&](char one, char other) {
-    return at < text.end() && (*at == one || *at == other) && (++at, true);
+    const bool found = at < text.end() && (*at == one || *at == other);
+    if (found) ++at;
+    return found;
   };
   const auto skip_digits = [&] {
     const char* start = at;

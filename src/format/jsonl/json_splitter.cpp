@@ -53,20 +53,22 @@ JsonSplitter::JsonSplitter(TextFeed feed) : feed_(std::move(feed)) {
     feed_.line += static_cast<uint64_t>(std::ranges::count(before, '\n'));
     feed_.input().skip(before.size());
     layout_ = Layout::array;
-  } else if (trim(start.substr(0, start.find('\n'))) == "{" ||
-             (start.contains('\r') && !start.contains('\n'))) {
+  } else if (uint64_t lines = 0; (start.starts_with('{') && object_size(start, lines) && lines > 0) ||
+                                 trim(start.substr(0, start.find('\n'))) == "{" ||
+                                 (start.contains('\r') && !start.contains('\n'))) {
     layout_ = Layout::objects;
   }
 }
 
 JsonSplitter JsonSplitter::sample() { return {feed_.sample(), layout_}; }
 
-bool JsonSplitter::split(Buffer& text, std::vector<RowSpan>& records, size_t target) {
+bool JsonSplitter::split(Buffer& text, std::vector<RowSpan>& records, size_t target,
+                         size_t bytes_per_record) {
   records.clear();
   text.room(target);
   feed_.begin_chunk(text);
   size_t position = 0;
-  while (position + records.size() * sizeof(RowSpan) < target) {
+  while (position + records.size() * (sizeof(RowSpan) + bytes_per_record) < target) {
     if (layout_ == Layout::lines ? take_line(text.view(), position, records)
                                  : take_object(text.view(), position, records))
       continue;
@@ -80,6 +82,12 @@ bool JsonSplitter::split(Buffer& text, std::vector<RowSpan>& records, size_t tar
 bool JsonSplitter::take_line(std::string_view text, size_t& position, std::vector<RowSpan>& records) {
   const size_t line_feed = text.find('\n', position);
   if (line_feed == kNone && (!is_final() || position == text.size())) return false;
+  uint64_t lines = 0;
+  if (const std::string_view last = trim(text.substr(position));
+      line_feed == kNone && last.starts_with('{') && !object_size(last, lines)) {
+    throw feed_.failure("the JSON is cut short: the last record never closes",
+                        "Get a whole copy of the file.");
+  }
   const size_t end = line_feed == kNone ? text.size() : line_feed + 1;
   if (text[position] == '{' || !trim(text.substr(position, end - position)).empty())
     records.push_back(span_of(position, end, feed_.line));

@@ -16,8 +16,9 @@ class JsonSplitter {
   JsonSplitter sample();
   bool is_array() const { return layout_ == Layout::array; }
 
-  // Fills `text` with about `target` bytes of whole records. Returns false at the end.
-  bool split(Buffer& text, std::vector<RowSpan>& records, size_t target);
+  // Fills `text` with about `target` bytes of whole records, counting `bytes_per_record` more for each.
+  // Returns false at the end.
+  bool split(Buffer& text, std::vector<RowSpan>& records, size_t target, size_t bytes_per_record);
 
  private:
   enum class Layout : uint8_t { lines, array, objects };

@@ -67,6 +67,12 @@ class PageCursor {
     return upcoming_;
   }
 
+  // The mean size of the dictionary's values, which a row of a few bits can stand for.
+  size_t dictionary_value_size() {
+    upcoming();
+    return dictionary_value_size_;
+  }
+
  private:
   bool is_at_page_end() const { return !page_ || taken_ == page_->rows(); }
 
@@ -99,6 +105,7 @@ class PageCursor {
     const std::string_view stored = ByteReader(bytes(header.stored_size)).take(header.stored_size);
     position_ += stored.size();
     if (header.type == PageType::dictionary) {
+      dictionary_value_size_ = header.unpacked_size / std::max<size_t>(header.count, 1);
       dictionary_ = std::make_shared<Page>(*column_, codec_, header, window_.bytes, stored, nullptr);
     } else if ((header.type == PageType::data || header.type == PageType::data_v2) && header.count > 0) {
       upcoming_ = std::make_shared<Page>(*column_, codec_, header, window_.bytes, stored, dictionary_);
@@ -120,14 +127,20 @@ class PageCursor {
   std::shared_ptr<Page> page_;
   std::shared_ptr<Page> upcoming_;
   size_t taken_ = 0;
+  size_t dictionary_value_size_ = 0;
 };
 
 class ParquetFile final : public RecordFile {
  public:
   ParquetFile(RandomAccess file, const std::vector<std::string>& wanted, size_t memory)
       : file_(std::move(file)), footer_(read_footer(file_)), memory_(memory) {
+    const auto is_wanted = [&](const StoredColumn& column) {
+      return std::ranges::contains(wanted, column.field.name);
+    };
+    // A name that is not exactly here is for the caller to match or report, among all the readable ones.
+    const bool has_all = std::cmp_equal(std::ranges::count_if(footer_.columns, is_wanted), wanted.size());
     std::erase_if(footer_.columns, [&](const StoredColumn& column) {
-      return !wanted.empty() && !std::ranges::contains(wanted, column.field.name);
+      return !wanted.empty() && !is_wanted(column) && (has_all || !column.obstacle.empty());
     });
     for (const StoredColumn& column : footer_.columns) {
       if (!column.obstacle.empty()) {
@@ -214,6 +227,7 @@ class ParquetFile final : public RecordFile {
     for (const StoredColumn& column : columns()) {
       open.cursors.emplace_back(file_, column, group.chunks[column.leaf], group.rows, all,
                                 std::max(16 * kKiB, memory_ / columns().size()));
+      open.row_size += open.cursors.back().dictionary_value_size();
     }
     return open;
   }

@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "format/records.h"
 #include "table/values.h"
 
 namespace tablehaul::parquet {
@@ -238,17 +239,19 @@ std::vector<StoredColumn> read_schema(ThriftReader& in) {
     } else {
       const bool is_nested = element.children > 0 || element.repetition > 1;
       const std::optional<Type> type = is_nested ? std::nullopt : type_of(element);
-      columns.push_back({.field = {element.name, type.value_or(Type{}), element.repetition != 0,
-                                   is_nested ? "nested" : kPhysicalNames.at(element.physical)},
-                         .physical = static_cast<Physical>(element.physical),
-                         .fixed_size = element.fixed_size,
-                         .is_optional = element.repetition != 0,
-                         .is_unsigned = !element.is_signed,
-                         .second_digits = element.second_digits,
-                         .leaf = leaves,
-                         .obstacle = type        ? ""
-                                     : is_nested ? "it is a list, map or structure"
-                                                 : "its type is not supported"});
+      const std::string_view stored_as =
+          element.logical == kNull ? kAlwaysNull : kPhysicalNames.at(element.physical);
+      columns.push_back(
+          {.field = {element.name, type.value_or(Type{}), element.repetition != 0, std::string(stored_as)},
+           .physical = static_cast<Physical>(element.physical),
+           .fixed_size = element.fixed_size,
+           .is_optional = element.repetition != 0,
+           .is_unsigned = !element.is_signed,
+           .second_digits = element.second_digits,
+           .leaf = leaves,
+           .obstacle = type        ? ""
+                       : is_nested ? "it is a list, map or structure"
+                                   : "its type is not supported"});
     }
     descendants_due += std::min<size_t>(element.children, UINT32_MAX);
     if (element.children == 0) ++leaves;
