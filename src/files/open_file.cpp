@@ -53,6 +53,7 @@ parquet::RandomAccess random_access(const InputFile& file, bool is_packed, Input
                                     const std::stop_token& stop) {
   if (file.object && !is_packed) {
     return {.size = file.object->size,
+            .is_remote = file.location.store->is_remote(),
             .read = [store = file.location.store, object = *file.object, stop](uint64_t offset,
                                                                                std::span<char> into) {
               if (!into.empty()) store->read(object, offset, into, stop);

@@ -17,12 +17,11 @@ struct MemoryBudget {
   bool makes_row_groups = false;  // each chunk becomes a Parquet row group, so it must be far larger
   size_t columns = 1;
 
-  // A source stops filling a chunk at this size. Dictionaries need many rows, so a wide table's row groups
-  // are larger.
+  // A source stops filling a chunk at this size. A wide table's are larger, so that they still have many
+  // rows.
   size_t chunk() const {
-    return makes_row_groups
-               ? std::min(std::max(16 * kMiB, columns * 64 * kKiB), std::min(total / 16, 256 * kMiB))
-               : kUsualChunk;
+    if (makes_row_groups) return std::min({std::max(16 * kMiB, columns * 96 * kKiB), total / 12, 256 * kMiB});
+    return std::max(kUsualChunk, std::min({columns * 8 * kKiB, total / 128, 16 * kMiB}));
   }
 
   // Parts on their way to an object store, and ranges on their way from one.
@@ -34,7 +33,7 @@ struct MemoryBudget {
   size_t heap() const { return total - codec() - 24 * kMiB; }
   // Chunks in the ring, as read. Converting one takes up to eight times that as text, and twice as a row
   // group.
-  size_t chunks() const { return makes_row_groups ? total / 5 : total / 24; }
+  size_t chunks() const { return makes_row_groups ? total / 4 : total / 24; }
   // Of a text file. A quote that never closes shows as a row past this.
   size_t longest_row() const { return std::min<size_t>(total / 4, 1'000'000'000); }
 

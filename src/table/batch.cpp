@@ -40,7 +40,7 @@ void remove_rows(Batch& batch, const std::vector<bool>& is_removed) {
 
 size_t rows_per_batch(size_t rows, size_t bytes) {
   constexpr size_t kBatchBytes = 64 * kKiB;
-  constexpr size_t kFewestRows = 64;
+  constexpr size_t kFewestRows = 128;
   return std::max(kFewestRows, kBatchBytes * rows / std::max<size_t>(bytes, 1));
 }
 

@@ -46,6 +46,7 @@ def make_table():
         "clock": (pa.time64("us"), [time.max], lambda: moment().time()),
         "seen": (pa.timestamp("us"), moments, moment),
         "text": (pa.string(), ["", "é😀\0"], lambda: "x" * r.randrange(40) + str(r.random())),
+        "code": (pa.string(), ["", "\0", "a\0", "a"], lambda: "".join(r.choices("ab\0", k=r.randrange(8)))),
         "bytes": (pa.binary(), [b""], lambda: r.randbytes(r.randrange(9))),
     }
     columns = {}

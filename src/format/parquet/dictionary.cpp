@@ -81,17 +81,33 @@ bool Dictionary::build(const ColumnValues& values, std::span<const uint32_t> row
   }
 
   const size_t mask = std::bit_ceil(2 * std::min(kMostEntries, rows.size() / 2 + 2)) - 1;
-  if (!values.holds_bytes()) {
+  const auto number_by_word = [&](auto word_of) {
     struct Slot {
-      int64_t word;
+      uint64_t word;
       uint32_t entry;
     };
     Slot* slots = free_slots.operator()<Slot>(mask + 1);
     return number_rows(rows, [=](uint32_t row) -> uint32_t& {
-      size_t at = mix(static_cast<uint64_t>(words[row]), 0) & mask;
-      while (slots[at].word != words[row] && slots[at].entry != 0) at = (at + 1) & mask;
-      slots[at].word = words[row];
+      const uint64_t word = word_of(row);
+      size_t at = mix(word, 0) & mask;
+      for (; slots[at].word != word; at = (at + 1) & mask) {
+        if (slots[at].entry != 0) continue;
+        slots[at].word = word;
+        break;
+      }
       return slots[at].entry;
+    });
+  };
+  if (!values.holds_bytes())
+    return number_by_word([=](uint32_t row) { return static_cast<uint64_t>(words[row]); });
+
+  // Codes and flags fit in a word together with their size.
+  int64_t all_sizes = 0;
+  for (size_t row = rows.front(); row <= rows.back(); ++row) all_sizes |= words[row + 1] - words[row];
+  if (all_sizes < 8) {
+    return number_by_word([words, bytes = values.bytes_at(0).data()](uint32_t row) {
+      const auto size = static_cast<uint64_t>(words[row + 1] - words[row]);
+      return (load<uint64_t>(bytes + words[row]) << 8 << (56 - 8 * size)) | size;
     });
   }
 

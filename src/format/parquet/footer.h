@@ -9,6 +9,7 @@ namespace tablehaul::parquet {
 // A file that can be read at any place, from any thread.
 struct RandomAccess {
   uint64_t size = 0;
+  bool is_remote = false;
   std::function<void(uint64_t offset, std::span<char> into)> read;
 };
 

@@ -80,13 +80,12 @@ size_t taken_size(const StoredColumn& column) {
   return has_fixed_width(column.field.type.kind) ? 16 : 0;
 }
 
-Page::Page(const StoredColumn& column, PageCodec codec, const PageHeader& header,
-           std::shared_ptr<const Buffer> owner, std::string_view stored, std::shared_ptr<Page> dictionary)
+Page::Page(const StoredColumn& column, PageCodec codec, const PageHeader& header, Fetch fetch,
+           std::shared_ptr<Page> dictionary)
     : column_(column),
       codec_(codec),
       header_(header),
-      owner_(std::move(owner)),
-      stored_(stored),
+      fetch_(std::move(fetch)),
       dictionary_(std::move(dictionary)) {
   if (header.encoding != Encoding::dictionary && header.encoding != Encoding::plain_dictionary)
     dictionary_.reset();
@@ -102,7 +101,7 @@ void Page::decode_once() {
   const std::scoped_lock lock(decoding_);
   if (is_decoded_) return;
   decode();
-  owner_.reset();
+  fetch_ = nullptr;
   is_decoded_ = true;
 }
 
@@ -122,11 +121,13 @@ std::string_view Page::read_levels(std::string_view bytes, size_t& present) {
 }
 
 void Page::decode() {
-  if (header_.crc && *header_.crc != crc32_of(stored_)) throw corrupt("a page does not match its checksum");
+  Buffer scratch;
+  const std::string_view stored = fetch_(scratch);
+  if (header_.crc && *header_.crc != crc32_of(stored)) throw corrupt("a page does not match its checksum");
   const size_t levels_size = header_.repetition_size + header_.definition_size;
   bytes_.clear();
-  bytes_.append(stored_.substr(0, levels_size));
-  decompress_page(header_.is_compressed ? codec_ : PageCodec::none, stored_.substr(levels_size),
+  bytes_.append(stored.substr(0, levels_size));
+  decompress_page(header_.is_compressed ? codec_ : PageCodec::none, stored.substr(levels_size),
                   header_.unpacked_size - levels_size, bytes_);
   size_t present = rows();
   const std::string_view bytes = read_levels(bytes_.view(), present);
@@ -153,7 +154,7 @@ void Page::decode() {
     indexes[row] = has_value ? indexes[present] : Cell::kNull;
   }
   levels_ = {};
-  if (dictionary_ || taken_size(column_) > 0) bytes_ = {};
+  if (plain_values_ == nullptr && (dictionary_ || taken_size(column_) > 0)) bytes_ = {};
 }
 
 void Page::decode_values(std::string_view bytes, size_t count) {
@@ -208,7 +209,7 @@ void Page::widen(const char* plain, size_t count) {
       return Cell{static_cast<uint32_t>(at - bytes_.data()), static_cast<uint32_t>(size)};
     });
   } else {
-    std::memcpy(values_.reset(count * size), plain, count * size);
+    plain_values_ = plain;
   }
 }
 
@@ -273,11 +274,11 @@ void Page::take(size_t first, size_t count, Column& column, size_t at) {
       return indexes[i] == Cell::kNull ? kNullCell : cells[indexes[i]];
     });
   } else if (indexes == nullptr) {
-    std::memcpy(column.data.data() + at * size, values_.data() + first * size, count * size);
+    std::memcpy(column.data.data() + at * size, fixed_values() + first * size, count * size);
   } else {
     (size == 4   ? take_fixed<4>
      : size == 8 ? take_fixed<8>
-                 : take_fixed<16>)(source.values_.data(), indexes, count, column, at);
+                 : take_fixed<16>)(source.fixed_values(), indexes, count, column, at);
   }
 }
 

@@ -32,9 +32,11 @@ size_t taken_size(const StoredColumn& column);
 // decodes one, and each takes its own rows.
 class Page {
  public:
-  // `stored` lies in `owner`.
-  Page(const StoredColumn& column, PageCodec codec, const PageHeader& header,
-       std::shared_ptr<const Buffer> owner, std::string_view stored, std::shared_ptr<Page> dictionary);
+  // Gives the page's stored bytes, reading them into `scratch` if need be.
+  using Fetch = std::function<std::string_view(Buffer& scratch)>;
+
+  Page(const StoredColumn& column, PageCodec codec, const PageHeader& header, Fetch fetch,
+       std::shared_ptr<Page> dictionary);
 
   size_t rows() const { return header_.count; }
 
@@ -54,20 +56,21 @@ class Page {
   void decode_strings(std::string_view bytes, size_t count);
   void decode_delta_strings(std::string_view bytes, size_t count);
   void widen(const char* plain, size_t count);
+  const char* fixed_values() const { return plain_values_ != nullptr ? plain_values_ : values_.data(); }
 
   const StoredColumn& column_;
   PageCodec codec_;
   PageHeader header_;
-  std::shared_ptr<const Buffer> owner_;
-  std::string_view stored_;
+  Fetch fetch_;
   std::shared_ptr<Page> dictionary_;
 
   std::atomic<bool> is_claimed_{false};
   std::mutex decoding_;
   std::atomic<bool> is_decoded_{false};
-  Buffer bytes_;    // unpacked
-  Buffer levels_;   // for each row, if any is NULL
-  Buffer values_;   // of the taken size, or Cells in `bytes_`
+  Buffer bytes_;                        // unpacked
+  Buffer levels_;                       // for each row, if any is NULL
+  Buffer values_;                       // of the taken size, or Cells in `bytes_`
+  const char* plain_values_ = nullptr;  // instead, in `bytes_`, where they need no change
   Buffer indexes_;  // for each row, into these values or the dictionary's; empty if they are in order
 };
 

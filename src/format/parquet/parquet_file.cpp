@@ -100,15 +100,27 @@ class PageCursor {
     }
   }
 
+  // A local page is read by the lane that decodes it. A remote one comes with its neighbours, in few
+  // requests.
+  Page::Fetch pass_page(size_t size) {
+    if (size > end_ - position_) throw ByteReader::Truncated();
+    const std::string_view at_hand = file_->is_remote ? bytes(size).substr(0, size) : "";
+    const uint64_t start = std::exchange(position_, position_ + size);
+    if (file_->is_remote) return [owner = window_.bytes, at_hand](Buffer&) { return at_hand; };
+    return [file = file_, start, size](Buffer& scratch) {
+      file->read(start, {scratch.reset(size), size});
+      return scratch.view();
+    };
+  }
+
   void read_page() {
     const PageHeader header = read_header();
-    const std::string_view stored = ByteReader(bytes(header.stored_size)).take(header.stored_size);
-    position_ += stored.size();
+    const Page::Fetch fetch = pass_page(header.stored_size);
     if (header.type == PageType::dictionary) {
       dictionary_value_size_ = header.unpacked_size / std::max<size_t>(header.count, 1);
-      dictionary_ = std::make_shared<Page>(*column_, codec_, header, window_.bytes, stored, nullptr);
+      dictionary_ = std::make_shared<Page>(*column_, codec_, header, fetch, nullptr);
     } else if ((header.type == PageType::data || header.type == PageType::data_v2) && header.count > 0) {
-      upcoming_ = std::make_shared<Page>(*column_, codec_, header, window_.bytes, stored, dictionary_);
+      upcoming_ = std::make_shared<Page>(*column_, codec_, header, fetch, dictionary_);
       rows_found_ += header.count;
       if (rows_found_ > rows_) throw corrupt("a column has more rows than its row group");
     }
@@ -222,11 +234,12 @@ class ParquetFile final : public RecordFile {
       open.row_size += sizeof(uint64_t) + std::min<uint64_t>(chunk.unpacked_size / group.rows, kGiB);
     }
     // From a remote store, one request is far quicker than one for each column.
-    const Window all =
-        end > start && end - start <= memory_ ? Window::read(file_, start, end - start) : Window();
+    const Window all = file_.is_remote && end > start && end - start <= memory_
+                           ? Window::read(file_, start, end - start)
+                           : Window();
+    const size_t window_size = file_.is_remote ? std::max(16 * kKiB, memory_ / columns().size()) : 0;
     for (const StoredColumn& column : columns()) {
-      open.cursors.emplace_back(file_, column, group.chunks[column.leaf], group.rows, all,
-                                std::max(16 * kKiB, memory_ / columns().size()));
+      open.cursors.emplace_back(file_, column, group.chunks[column.leaf], group.rows, all, window_size);
       open.row_size += open.cursors.back().dictionary_value_size();
     }
     return open;
