@@ -36,7 +36,7 @@ class FileChunk final : public Chunk {
     if (rejected_.size() > shared_.rejects.limit() ||
         !in_file(cursor_.file->name, [&] { return cursor_.records->decode(read_, problems_); }))
       return false;
-    if (cursor_.indexes.size() != read_.columns.size() || sources_.empty()) match_columns();
+    if (cursor_.indexes.size() != read_.columns.size() || cursor_.indexes.empty()) match_columns();
     is_rejected_.assign(read_.rows, false);
     for (const RowProblem& problem : problems_) is_rejected_[problem.row] = true;
     refuse_new_fields();

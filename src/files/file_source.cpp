@@ -22,6 +22,7 @@ class FileSource final : public Source {
   std::string describe() const override { return list_.description; }
 
   Plan plan(const std::stop_token& stop) override {
+    stop_first_with(stop);
     Plan plan{.units = {Unit{}}, .consistency = list_.manifest ? list_.manifest->consistency : "files"};
     if (list_.manifest) {
       plan_.add_columns(list_.manifest->schema, Typing::stored);
@@ -36,7 +37,7 @@ class FileSource final : public Source {
         if (++note_count_ <= 5) options_.note(text);
       };
       const std::shared_ptr<OpenFile> file =
-          open_file(list_.files[index], list_.manifest, options_, note, stop);
+          open_file(list_.files[index], list_.manifest, options_, note, first_stop_.get_token());
       if (index == 0) first_ = file;
       if (list_.manifest) break;
       add_columns_of(*file);
@@ -61,6 +62,7 @@ class FileSource final : public Source {
   }
 
   std::unique_ptr<Reader> open(const Unit& /*unit*/, const std::stop_token& stop) override {
+    stop_first_with(stop);
     return make_file_reader(std::make_unique<FileQueue>(list_, options_, std::move(first_), stop), plan_,
                             is_settled_, rejects_);
   }
@@ -81,6 +83,12 @@ class FileSource final : public Source {
   }
 
  private:
+  // The first file is opened while planning and read later, so a wait for its pipe must obey whichever is
+  // under way.
+  void stop_first_with(const std::stop_token& stop) {
+    forward_stop_.emplace(stop, [this] { first_stop_.request_stop(); });
+  }
+
   // Fields come in the file's own order. If an option names one that the first records lack, all are searched
   // for it, which is what the result says.
   bool find_json_fields(const std::stop_token& stop) {
@@ -179,6 +187,8 @@ class FileSource final : public Source {
   InputOptions options_;
   Rejects& rejects_;
   ColumnPlan plan_;
+  std::stop_source first_stop_;
+  std::optional<std::stop_callback<std::function<void()>>> forward_stop_;
   std::shared_ptr<OpenFile> first_;  // from planning, until its rows are read
   bool has_json_ = false;
   size_t files_with_semicolons_ = 0;

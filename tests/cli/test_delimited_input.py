@@ -1,6 +1,7 @@
 """Reading delimited text: as programs write it, as people save it, and as it goes wrong."""
 
 import bz2
+import contextlib
 import gzip
 import json
 import os
@@ -179,6 +180,14 @@ def test_bcp_through_a_fifo_replaces_awk(minio, bucket, tmp_path, is_whole):
     manifest, parts = read_dataset(minio.objects(bucket, "t/"))
     assert [part["rows"] for part in manifest["parts"]] == [100_000, 100_000, 50_000]
     assert b"".join(parts) == b"".join(b"%d\ta\\\tb\\\nc\\\\\t\t\\N\t123456.78\n" % n for n in range(250_000))
+
+
+def test_a_bad_row_ends_the_run_while_the_pipe_is_still_open():
+    process = start("copy", "-", "/dev/null", stdin=subprocess.PIPE, bufsize=0)
+    with contextlib.suppress(BrokenPipeError):
+        process.stdin.write(b"a,b\n" + b"1,2\n" * 100 + b"3\n" + b"1,2\n" * 80_000)
+    assert process.wait(30) == 1
+    assert b"line 102" in process.stderr.read()
 
 
 def test_csv_spectrum(samples):

@@ -25,9 +25,10 @@ def test_files_combine_by_column_name(folder):
     folder.put("a.csv", b"id,x\n1,p\n")
     folder.put("b.TSV.gz", gzip.compress(b"y\tid\nq\t2\n"))
     folder.put("c.jsonl", b'{"x":"r","id":3}\n')
+    folder.put("c2.jsonl", b"{}\n")
     folder.put("_SUCCESS", b"")
     outcome = read(folder)
-    assert outcome.text == "id,x,y\n1,p,\n2,,q\n3,r,\n"
+    assert outcome.text == "id,x,y\n1,p,\n2,,q\n3,r,\n,,\n"
     assert 'column "y" is in 1 of 2 files' in outcome.err
     assert read(folder, "[ab].*", "--columns", "y,id").text == "y,id\n,1\nq,2\n"
     assert read(folder, "**/a.csv").text == read(folder, "a.csv").text == "id,x\n1,p\n"
