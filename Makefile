@@ -57,7 +57,8 @@ clean:
 $(INSTALLED): environment.yml
 	@test -n "$(CONDA)" || { echo "Install micromamba, mamba or conda first." >&2; exit 1; }
 	rm -rf .env build
-	CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$(CONDA)" env create --prefix "$(ENV)" --file environment.yml
+	CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true CONDA_DEFAULT_CHANNELS=conda-forge \
+		"$(CONDA)" env create --prefix "$(ENV)" --file environment.yml
 	touch $@
 
 $(CLIENTS): tests/clients/package.json $(INSTALLED)

@@ -2,7 +2,6 @@
 name: tablehaul
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   # Toolchain. The old sysroot lets the program run on glibc 2.28 (RHEL 8).
   - gxx_linux-64=14.4.0
