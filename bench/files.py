@@ -81,7 +81,7 @@ def _race(run: Run, route: str, ours: str, peers: dict[str, str]) -> None:
     fastest, seconds = min(
         ((peer, cost[peer].wall - cost[f"idle {peer}"].wall) for peer in peers), key=lambda pair: pair[1]
     )
-    print_speedup(route, cost["ours"].wall, fastest, seconds, None if route.endswith("rows") else 2)
+    print_speedup(route, cost["ours"].wall, fastest, seconds, 2)
 
 
 def _convert(run: Run, route: str, label: str, source: Path, rows: int, out_format: str) -> None:
@@ -103,6 +103,14 @@ def csv_to_tsv(run: Run) -> None:
     for shape in SHAPES:
         source, rows = _write_input(run, shape, "in.csv")
         _convert(run, "CSV to TSV", shape.name, source, rows, "tsv")
+        commands = {
+            "ours": copy_command(source, run.folder / "ours", "--out-format tsv"),
+            "cat": f"cat {source} > {run.folder}/cat",
+        }
+        cost = compare(commands, servers.clean_environment(), run.runs, run.remove)
+        print_speedup(
+            f"CSV to TSV, {shape.name}, beside the limit", cost["ours"].wall, "cat", cost["cat"].wall, None
+        )
         polars = _python("Polars", PEERS["CSV to TSV"]["Polars"].format(source=source, out="/dev/stdout"))
         ours = copy_command(source, run.folder / "ours", "--out-format tsv --compression gzip")
         _race(

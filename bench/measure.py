@@ -86,7 +86,7 @@ def print_speedup(route: str, ours: float, peer_name: str, peer: float, target: 
         route,
         f"{ours:.3f} s",
         f"{peer_name}: {peer:.3f} s",
-        f"{peer / ours:.1f}×",
+        f"{peer / ours:.2f}×",
         wanted,
         peer / ours >= (target or 0),
     )

@@ -145,7 +145,8 @@ class FileSource final : public Source {
     has_json_ |= file.format == "jsonl";
     if (file.has_semicolons) ++files_with_semicolons_;
     if (fields.empty()) {
-      if (file.format != "jsonl" && list_.files.size() > 1) options_.note(file.name + " is empty");
+      if (file.format != "jsonl" && (list_.files.size() > 1 || !file.has_names))
+        options_.note(file.name + " is empty");
       return;
     }
     if (!file.has_names && !plan_.all().empty() && fields.size() != plan_.all().size()) {

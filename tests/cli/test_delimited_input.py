@@ -107,6 +107,7 @@ def test_dialects(convert, content, options, rows):
         ("1;1,50\n2;2,75\n", ["--in-header", "no"], ["ambiguous", "--in-delimiter"]),
         ("full name\nSmith,John\nDoe,Jane\n", [], ["line 2", "--in-skip-lines"]),
         ("full name\nSmith;John\nDoe;Jane\n", [], ["could be a title", "--in-skip-lines"]),
+        ("Who,,Sums\nid,name,total\n1,ann,2\n", [], ["could be a title"]),
         ("name,,\nann,b,c\nbob,d,e\n", [], ["could be a title"]),
         ("name,city\nann,paris\n\nbob,rome,x\ncy,oslo,y\n", [], ["line 4", "3 fields"]),
         ("1,a\n2,b\n", [], ["looks like data", "--in-header"]),

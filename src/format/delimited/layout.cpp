@@ -81,6 +81,8 @@ bool has_one_cell(const SampleRow& row) {
 
 bool is_empty(const SampleRow& row) { return has_one_cell(row) && trim(row.fields[0]).empty(); }
 
+bool has_typed_value(const SampleRow& row) { return std::ranges::any_of(row.fields, is_number_or_date); }
+
 enum class Title : uint8_t { no, perhaps, yes };
 
 // Whether the rows above row `index` are a title. A file of one column whose values hold delimiters looks
@@ -91,9 +93,6 @@ Title title_above(const Rows& rows, size_t index, bool is_usual_delimiter) {
   const std::span<const SampleRow> above = std::span(rows).first(index);
   const std::span<const SampleRow> below = std::span(rows).subspan(index + 1);
   const auto as_wide = [&](const SampleRow& row) { return row.width == header.width; };
-  const auto has_typed_value = [](const SampleRow& row) {
-    return std::ranges::any_of(row.fields, is_number_or_date);
-  };
   const std::set<std::string> distinct(header.fields.begin(), header.fields.end());
   if (has_one_cell(header) || distinct.size() + 1 < header.width || is_number_or_date(header.fields[0]) ||
       10 * std::ranges::count_if(below, as_wide) < 8 * std::ssize(below)) {
@@ -230,10 +229,17 @@ void check_header(const TextFeed& feed, const SampleRow& header, const Delimited
 
 void check_title(const TextFeed& feed, const Reading& reading, const DelimitedOptions& options) {
   const Rows& rows = reading.rows;
-  const bool has_unnamed_columns = reading.first == 0 && rows.size() > 1 && has_one_cell(rows[0]) &&
-                                   rows[0].width > 1 && !std::ranges::all_of(rows, has_one_cell) &&
-                                   !options.dialect.header && !options.skip_lines;
-  if (reading.title == Title::perhaps || has_unnamed_columns) {
+  bool is_in_doubt = reading.title == Title::perhaps;
+  if (reading.first == 0 && rows.size() > 1 && rows[0].width > 1 && !options.dialect.header &&
+      !options.skip_lines) {
+    // A title padded with delimiters, or headings that span columns above the real names.
+    const bool has_gaps = std::any_of(rows[0].fields.begin() + 1, rows[0].fields.end() - 1,
+                                      [](const std::string& name) { return name.empty(); });
+    const bool names_follow = !has_typed_value(rows[1]) && std::ranges::any_of(rows, has_typed_value);
+    is_in_doubt =
+        (has_one_cell(rows[0]) && !std::ranges::all_of(rows, has_one_cell)) || (has_gaps && names_follow);
+  }
+  if (is_in_doubt) {
     throw feed.failure(fmt::format("'{}' could be a title or the header", excerpt(rows[0].fields[0])),
                        "Give the number of lines above the header with --in-skip-lines, which may be 0.");
   }
