@@ -16,6 +16,22 @@ unsigned usable_cores();
 // Sixteen hex digits that no other run shares. Later ones sort after earlier ones.
 std::string unique_id();
 
+// A stop of its own for one piece of work, which also fires when `parent` does.
+class ChildStop {
+ public:
+  explicit ChildStop(const std::stop_token& parent) : forward_(parent, Forward{source}) {}
+
+  std::stop_source source;
+
+ private:
+  struct Forward {
+    std::stop_source target;
+    void operator()() { target.request_stop(); }
+  };
+
+  std::stop_callback<Forward> forward_;
+};
+
 // Returns false if `stop` fires first.
 bool sleep_for(std::chrono::milliseconds duration, const std::stop_token& stop);
 

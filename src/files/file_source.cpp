@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/quantity.h"
+#include "base/system.h"
 #include "files/file_reader.h"
 #include "files/file_survey.h"
 
@@ -105,10 +106,9 @@ class FileSource final : public Source {
 
   void survey_every_row(std::shared_ptr<OpenFile> first, ColumnPlan& plan,
                         const std::stop_token& stop) const {
-    std::stop_source survey_stop;
-    const std::stop_callback forward(stop, [&] { survey_stop.request_stop(); });
-    FileQueue files(list_, options_, std::move(first), survey_stop.get_token());
-    survey_all(files, plan, options_.budget, survey_stop);
+    const ChildStop survey_stop(stop);
+    FileQueue files(list_, options_, std::move(first), survey_stop.source.get_token());
+    survey_all(files, plan, options_.budget, survey_stop.source);
   }
 
   void add_path_columns() {

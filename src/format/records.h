@@ -1,6 +1,6 @@
 #pragma once
 
-// What each readable format provides for one file. dataset/file_source.h builds a Source on it.
+// What each readable format provides for one file. files/file_source.h builds a Source on it.
 
 #include <functional>
 #include <memory>

@@ -1,6 +1,7 @@
 #include "job/copy.h"
 
 #include "base/error.h"
+#include "base/system.h"
 #include "pipeline/ring.h"
 
 namespace tablehaul {
@@ -41,15 +42,15 @@ class CopyLane final : public Lane {
 void copy_unit(const Unit& unit, const CopyJob& job, Destination& destination, Tally& tally,
                const std::stop_token& stop) {
   // A failure stops this unit alone; stopping the run stops every unit.
-  std::stop_source unit_stop;
-  const std::stop_callback forward(stop, [&] { unit_stop.request_stop(); });
-  const std::unique_ptr<Reader> reader = job.source.open(unit, unit_stop.get_token());
+  const ChildStop unit_stop(stop);
+  const std::unique_ptr<Reader> reader = job.source.open(unit, unit_stop.source.get_token());
   const std::unique_ptr<Writer> writer =
-      destination.open(unit, reader->schema(), tally, unit_stop.get_token());
+      destination.open(unit, reader->schema(), tally, unit_stop.source.get_token());
   MemoryBudget budget = job.budget;
   budget.columns = reader->schema().size();
   run_ring(
-      budget, [&] { return std::make_unique<CopyLane>(*reader, *writer, budget.chunk(), tally); }, unit_stop);
+      budget, [&] { return std::make_unique<CopyLane>(*reader, *writer, budget.chunk(), tally); },
+      unit_stop.source);
   writer->finish();
 }
 

@@ -45,9 +45,10 @@ void ColumnValues::append_bytes(const Column& column) {
   const auto start = static_cast<int64_t>(bytes_.size());
   const bool is_fixed = has_fixed_width(column.type.kind);
   const auto* offsets = column.offsets.as<int64_t>();
-  append_words<char>(column, [=](const char&, size_t row) {
-    return start + (is_fixed ? static_cast<int64_t>(16 * (row + 1)) : offsets[row + 1]);
-  });
+  auto* ends = reinterpret_cast<int64_t*>(words_.room(column.rows * sizeof(int64_t)));
+  for (size_t row = 0; row < column.rows; ++row)
+    ends[row] = start + (is_fixed ? static_cast<int64_t>(16 * (row + 1)) : offsets[row + 1]);
+  words_.set_end(reinterpret_cast<char*>(ends + column.rows));
   bytes_.append(column.data.view());
 }
 

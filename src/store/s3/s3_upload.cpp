@@ -58,10 +58,10 @@ class S3Upload final : public Upload {
         key_(std::move(key)),
         action_("write " + client.url_of(key_)),
         precondition_(std::move(precondition)),
-        forward_stop_(stop, [this] { stop_.request_stop(); }) {}
+        stop_(stop) {}
 
   ~S3Upload() override {
-    stop_.request_stop();
+    stop_.source.request_stop();
     sending_.clear();  // waits, so that no part lands after the abort
     if (upload_id_.empty()) return;
     try {
@@ -75,7 +75,7 @@ class S3Upload final : public Upload {
   void write(std::string_view bytes) override {
     while (!bytes.empty()) {
       if (filling_ && filling_->size() == next_part_size()) send_part();
-      if (!filling_) filling_ = pool_.take(next_part_size(), stop_.get_token());
+      if (!filling_) filling_ = pool_.take(next_part_size(), stop_.source.get_token());
       const std::string_view piece = bytes.substr(0, next_part_size() - filling_->size());
       filling_->append(piece);
       bytes.remove_prefix(piece.size());
@@ -124,7 +124,7 @@ class S3Upload final : public Upload {
     set_precondition(request);
     // Without a condition, writing it twice does no harm.
     const bool is_conditional = precondition_.kind != Precondition::Kind::none;
-    client_.send(&Sdk::PutObject, request, action_, stop_.get_token(),
+    client_.send(&Sdk::PutObject, request, action_, stop_.source.get_token(),
                  is_conditional ? &is_in_doubt_ : nullptr);
   }
 
@@ -135,14 +135,14 @@ class S3Upload final : public Upload {
       request.WithChecksumAlgorithm(model::ChecksumAlgorithm::CRC32)
           .SetContentType("application/octet-stream");
       upload_id_ =
-          client_.send(&Sdk::CreateMultipartUpload, request, action_, stop_.get_token()).GetUploadId();
+          client_.send(&Sdk::CreateMultipartUpload, request, action_, stop_.source.get_token()).GetUploadId();
     }
     const auto number = static_cast<int>(sent_.size() + sending_.size() + 1);
     sending_.push_back(std::async(std::launch::async, [this, number, lease = std::move(filling_)]() mutable {
       const PartPool::Lease body = std::move(lease);  // back to the pool when sent, not when collected
       BodyRequest<model::UploadPartRequest> request(*body);
       request.WithKey(key_).WithUploadId(upload_id_).SetPartNumber(number);
-      const auto result = client_.send(&Sdk::UploadPart, request, action_, stop_.get_token());
+      const auto result = client_.send(&Sdk::UploadPart, request, action_, stop_.source.get_token());
       return model::CompletedPart()
           .WithPartNumber(number)
           .WithETag(result.GetETag())
@@ -166,7 +166,7 @@ class S3Upload final : public Upload {
         .WithUploadId(upload_id_)
         .SetMultipartUpload(model::CompletedMultipartUpload().WithParts(sent_));
     set_precondition(request);
-    client_.send(&Sdk::CompleteMultipartUpload, request, action_, stop_.get_token(), &is_in_doubt_);
+    client_.send(&Sdk::CompleteMultipartUpload, request, action_, stop_.source.get_token(), &is_in_doubt_);
   }
 
   bool is_committed() {
@@ -188,8 +188,7 @@ class S3Upload final : public Upload {
   Precondition precondition_;
   std::string owner_ = unique_id();  // stored with the object, to tell ours from a rival's
   bool is_in_doubt_ = false;
-  std::stop_source stop_;
-  std::stop_callback<std::function<void()>> forward_stop_;
+  ChildStop stop_;
   std::string upload_id_;  // set while a multipart upload is open
   PartPool::Lease filling_;
   std::deque<std::future<model::CompletedPart>> sending_;
