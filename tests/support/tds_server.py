@@ -234,6 +234,7 @@ class TdsServer:
     def _serve(self, connection: socket.socket) -> None:
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         session = Session(self, connection)
-        with contextlib.suppress(OSError):
+        # A strict client's TLS greeting reads as a broken packet here, and ends the connection like any other.
+        with contextlib.suppress(OSError, struct.error):
             session.run()
         session.socket.close()
