@@ -5,8 +5,12 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 namespace tablehaul {
+
+using NamedValues = std::vector<std::pair<std::string, std::string>>;
 
 std::string to_lower(std::string_view text);
 std::string_view trim(std::string_view text);

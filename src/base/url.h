@@ -3,12 +3,10 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
-#include <vector>
+
+#include "base/text.h"
 
 namespace tablehaul {
-
-using NamedValues = std::vector<std::pair<std::string, std::string>>;
 
 // A database URL as people type it: a password may hold @, / or # without being percent-encoded.
 struct DatabaseUrl {

@@ -47,7 +47,7 @@ class FileSource final : public Source {
     }
     if (note_count_ > 5)
       options_.note(fmt::format("and {} like those", format_count(note_count_ - 5, "more note")));
-    if (plan_.all().empty() && first_->has_names && !has_json_ && !list_.manifest) {
+    if (plan_.all().empty() && first_->has_names() && !has_json_ && !list_.manifest) {
       throw Error(Cause::value, fmt::format("{} is empty: it has not even a header", first_->name),
                   "Check the export that wrote it.");
     }
@@ -143,22 +143,25 @@ class FileSource final : public Source {
   void add_columns_of(const OpenFile& file) {
     const Schema& fields = file.records->schema();
     has_json_ |= file.format == "jsonl";
-    if (file.has_semicolons) ++files_with_semicolons_;
+    if (file.has_semicolons()) ++files_with_semicolons_;
     if (fields.empty()) {
-      if (file.format != "jsonl" && (list_.files.size() > 1 || !file.has_names))
+      if (file.format != "jsonl" && (list_.files.size() > 1 || !file.has_names()))
         options_.note(file.name + " is empty");
       return;
     }
-    if (!file.has_names && !plan_.all().empty() && fields.size() != plan_.all().size()) {
+    if (!file.has_names() && !plan_.all().empty() && fields.size() != plan_.all().size()) {
       throw Error(Cause::value,
                   fmt::format("{}, line 1: the row has {}, but the files before it have {}", file.name,
                               format_count(fields.size(), "field"), plan_.all().size()),
                   "Files without a header must all have the same columns.");
     }
-    Schema untyped = fields;
-    for (Field& field : untyped) field = {.name = field.name};
-    plan_.add_columns(file.records->is_untyped() ? untyped : fields,
-                      file.records->is_untyped() ? Typing::none : Typing::stored);
+    if (file.records->is_untyped()) {
+      Schema names;
+      for (const Field& field : fields) names.push_back({.name = field.name});
+      plan_.add_columns(names, Typing::none);
+    } else {
+      plan_.add_columns(fields, Typing::stored);
+    }
     ++files_with_columns_;
     appearances_.resize(plan_.all().size());
     for (const size_t index : plan_.find(fields)) ++appearances_[index];
@@ -174,9 +177,8 @@ class FileSource final : public Source {
     }
   }
 
-  std::vector<std::pair<std::string, std::string>> details() const {
-    std::vector<std::pair<std::string, std::string>> lines{{"files", format_count(list_.files.size())},
-                                                           {"format", first_->format}};
+  NamedValues details() const {
+    NamedValues lines{{"files", format_count(list_.files.size())}, {"format", first_->format}};
     if (!first_->encoding.empty())
       lines.insert(lines.end(),
                    {{"compression", std::string(first_->codec)}, {"encoding", first_->encoding}});

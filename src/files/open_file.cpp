@@ -23,9 +23,7 @@ class CheckedInput final : public Input {
 
  private:
   size_t produce(std::span<char> into) override {
-    const size_t count = input_->peek(1).empty()
-                             ? 0
-                             : input_->peek(std::min(into.size(), kMiB)).copy(into.data(), into.size());
+    const size_t count = input_->peek(std::min(into.size(), kMiB)).copy(into.data(), into.size());
     input_->skip(count);
     crc_ = crc32_of({into.data(), count}, crc_);
     if (count == 0 && crc_ != expected_)
@@ -133,10 +131,7 @@ void open_records(OpenFile& open, const InputFile& file, const std::optional<Man
     return;
   }
   delimited.format = open.format;
-  open.has_names = Dialect::of(open.format, delimited.dialect).header;
   open.records = open_delimited(std::move(feed), delimited, note);
-  open.has_semicolons =
-      std::ranges::contains(open.records->details(), std::pair<std::string, std::string>("delimiter", ";"));
 }
 
 }  // namespace

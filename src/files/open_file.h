@@ -11,10 +11,14 @@ struct OpenFile {
   std::string format;
   std::string_view codec = "none";
   std::string encoding;  // empty for Parquet
-  bool has_names = true;
-  bool has_semicolons = false;
   std::vector<PathValue> path_values;
   std::unique_ptr<RecordFile> records;
+
+  bool has_names() const { return records->dialect() == nullptr || records->dialect()->header; }
+  bool has_semicolons() const {
+    const Dialect* dialect = records->dialect();
+    return dialect != nullptr && dialect->widths.empty() && dialect->delimiter == ";";
+  }
 };
 
 // Stacks the decompressor, the decoder and the format's reader on a file, and reads up to its first row.

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "base/text.h"
 #include "table/batch.h"
 #include "table/losses.h"
 
@@ -55,6 +56,8 @@ class Records {
   virtual RowOrigin origin(size_t row) const = 0;
 };
 
+struct Dialect;
+
 class RecordFile {
  public:
   virtual ~RecordFile() = default;
@@ -66,8 +69,11 @@ class RecordFile {
   virtual bool is_untyped() const { return true; }
   virtual std::optional<uint64_t> row_count() const { return std::nullopt; }
 
+  // As it was given or recognised, if the file is delimited.
+  virtual const Dialect* dialect() const { return nullptr; }
+
   // What `inspect` shows of how the file is written.
-  virtual std::vector<std::pair<std::string, std::string>> details() const { return {}; }
+  virtual NamedValues details() const { return {}; }
 
   virtual std::unique_ptr<Records> make_records(Losses& losses) = 0;
 

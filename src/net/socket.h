@@ -27,8 +27,6 @@ class Socket final : public Stream {
   void limit_waits(Deadline deadline, Clock::duration silence);
   void obey(const std::stop_token& stop) { waiter_.obey(stop); }
 
-  const std::string& peer() const { return peer_; }
-
  private:
   void wait_or_fail(short events);
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "table/batch.h"
 #include "table/losses.h"
 
@@ -22,7 +23,7 @@ struct Plan {
   std::vector<Unit> units;
   std::string consistency;  // the view of the source that the rows come from, such as "snapshot"
   std::optional<uint64_t> estimated_rows;
-  std::vector<std::pair<std::string, std::string>> details;  // how files are written, for people to read
+  NamedValues details;  // how files are written, for people to read
 };
 
 // A row does not fit a schema that was taken from the first rows. See Source::settle_schema.

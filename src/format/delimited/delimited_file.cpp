@@ -19,9 +19,8 @@ using Ending = RowSplitter::Ending;
 // What all lanes share of one file. None of it changes once the file is open.
 struct Description {
   Layout layout;
-  std::string encoding;           // for messages
-  size_t known_columns = 0;       // for reading field by field
-  bool may_lack_last_terminator;  // people save files so, but a program that stops there was cut short
+  std::string encoding;                     // for messages
+  size_t known_columns = 0;                 // for reading field by field
   std::vector<const CodePage*> code_pages;  // for columns that are not UTF-8 like the rest; mostly empty
 };
 
@@ -123,7 +122,8 @@ class DelimitedRecords final : public Records {
     const bool is_dos_end = row.ending == Ending::end_of_text && content == "\x1A";
     const bool is_blank = trim(content).empty() && (row.fields == 1 || !dialect_.widths.empty());
     if (is_dos_end || (width_ > 1 && is_blank) || (dialect_.postgres && content == "\\.")) return false;
-    if (row.ending == Ending::end_of_text && !file_.may_lack_last_terminator) {
+    // People save files without a last terminator, but a program that stops there was cut short.
+    if (row.ending == Ending::end_of_text && !dialect_.is_saved_by_people()) {
       throw feed_->failure(
           "the file ends before this row's terminator, so it may be cut short",
           "Export it again. If it is whole, check --in-row-terminator and the number of columns.");
@@ -237,7 +237,6 @@ class DelimitedFile final : public RecordFile {
     const Dialect& dialect = file_.layout.dialect;
     file_.encoding = options.encoding.empty() ? kUtf8 : options.encoding;
     if (dialect.bcp && !options.schema.empty()) file_.known_columns = file_.layout.columns.size();
-    file_.may_lack_last_terminator = dialect.format == "csv" || dialect.format == "tsv";
     if (!dialect.netezza || !options.encoding.empty() || options.schema.empty()) return;
     for (const Field& column : schema()) {
       const auto is_it = [&](const Field& field) {
@@ -250,7 +249,9 @@ class DelimitedFile final : public RecordFile {
 
   const Schema& schema() const override { return file_.layout.columns; }
 
-  std::vector<std::pair<std::string, std::string>> details() const override {
+  const Dialect* dialect() const override { return &file_.layout.dialect; }
+
+  NamedValues details() const override {
     const Dialect& dialect = file_.layout.dialect;
     const auto character = [](std::optional<char> c) { return c ? std::string(1, *c) : "none"; };
     return {{"delimiter", dialect.widths.empty() ? visible(dialect.delimiter) : "none, by widths"},

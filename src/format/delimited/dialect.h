@@ -49,6 +49,7 @@ struct Dialect {
   DialectOptions as_options() const;
 
   bool is_delimited() const { return format != "jsonl" && format != "parquet"; }
+  bool is_saved_by_people() const { return format == "csv" || format == "tsv"; }
   bool is_transcoded() const { return encoding != "utf-8" && encoding != kNetezzaEncoding; }
   std::string_view extension() const;
   bool operator==(const Dialect&) const = default;

@@ -249,7 +249,7 @@ void check_title(const TextFeed& feed, const Reading& reading, const DelimitedOp
 
 Layout read_layout(TextFeed& feed, const DelimitedOptions& options, const Note& note) {
   Dialect dialect = Dialect::of(options.format, options.dialect);
-  const bool is_saved_by_people = (dialect.format == "csv" || dialect.format == "tsv") && !options.is_exact;
+  const bool is_saved_by_people = dialect.is_saved_by_people() && !options.is_exact;
   if (is_saved_by_people && !options.dialect.row_terminator) recognise_line_ends(feed, dialect, note);
   const char line_end = dialect.row_terminator == "\r" ? '\r' : '\n';
   for (size_t skipped = 0; skipped < options.skip_lines.value_or(0) && !feed.input().peek(1).empty();

@@ -239,7 +239,7 @@ class JsonFile final : public RecordFile {
 
   const Schema& schema() const override { return no_columns_; }
 
-  std::vector<std::pair<std::string, std::string>> details() const override {
+  NamedValues details() const override {
     return {{"records", splitter_->is_array() ? "in one array" : "one after another"}};
   }
 

@@ -168,7 +168,7 @@ class ParquetFile final : public RecordFile {
   bool is_untyped() const override { return false; }
   std::optional<uint64_t> row_count() const override { return footer_.rows; }
 
-  std::vector<std::pair<std::string, std::string>> details() const override {
+  NamedValues details() const override {
     return {{"rows", format_count(footer_.rows)},
             {"row_groups", format_count(footer_.groups.size())},
             {"written_by", footer_.writer}};
