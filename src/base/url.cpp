@@ -13,9 +13,9 @@ constexpr std::string_view kSchemeEnd = "://";
 
 // The @ that ends the user and password: the last one before "?name=", which may hold its own.
 size_t find_credentials_end(std::string_view text) {
+  const std::string lower = to_lower(text);
   for (size_t mark = text.find('?'); mark != kNone; mark = text.find('?', mark + 1)) {
-    const size_t name_end =
-        to_lower(text).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_- %", mark + 1);
+    const size_t name_end = lower.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_- %", mark + 1);
     const bool starts_settings = name_end != kNone && name_end > mark + 1 && text[name_end] == '=';
     const bool follows_address = text.substr(0, mark).find_first_of("@/") != kNone;
     if (starts_settings && follows_address) return text.rfind('@', mark);

@@ -14,6 +14,13 @@ namespace {
 
 using MisfitHandler = std::function<void(size_t, Misfit)>;
 
+// The number that a float stands for once we write it as text.
+template <class Float>
+std::optional<Number> as_written(Float value) {
+  std::array<char, kMaxValueText> shortest;
+  return parse_number({shortest.data(), write_float(shortest.data(), value)});
+}
+
 // One value at a time, in any spelling. The loops below try a fast way first.
 class ValueParser {
  public:
@@ -62,9 +69,7 @@ class ValueParser {
     if (end != text.end() || failure != std::errc()) return Misfit::invalid;
     // Rounding a fraction is what a float is for, but a long identifier must not become its neighbour.
     if (text.size() > 7 && text.find_first_not_of("-0123456789") == std::string_view::npos) {
-      std::array<char, kMaxValueText> shortest;
-      const std::optional<Number> written =
-          parse_number({shortest.data(), write_float(shortest.data(), value)});
+      const std::optional<Number> written = as_written(value);
       const std::optional<Number> given = parse_number(text);
       if (written && given && !written->equals(*given) && given->scaled(0) != static_cast<Int128>(value))
         return Misfit::invalid;
@@ -131,9 +136,7 @@ class ValueParser {
     const char shown = spelling_.decimal_mark == 0 ? decimal_mark_in(text) : '.';
     if (shown == ',' || (spelling_.decimal_mark == 0 &&
                          (text.contains(',') || (shown == 0 && has_point && point_may_group_)))) {
-      const bool could_be_number =
-          parse_number(normalise_number(text, '.')) || parse_number(normalise_number(text, ','));
-      return could_be_number ? Misfit::unknown_decimal_mark : Misfit::invalid;
+      return is_number_with_either_mark(text) ? Misfit::unknown_decimal_mark : Misfit::invalid;
     }
     text = plain = normalise_number(text, spelling_.decimal_mark == ',' ? ',' : '.');
     return Misfit::none;
@@ -346,8 +349,7 @@ bool is_exact_as_double(std::string_view text, bool is_json_number) {
   if (digits <= 15 && std::abs(number->scale) < 280) return true;
   double value = 0;
   if (digits > 17 || std::from_chars(text.begin(), text.end(), value).ec != std::errc()) return false;
-  std::array<char, kMaxValueText> shortest;
-  const std::optional<Number> written = parse_number({shortest.data(), write_float(shortest.data(), value)});
+  const std::optional<Number> written = as_written(value);
   return written && written->equals(*number);
 }
 

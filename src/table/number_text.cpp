@@ -84,6 +84,10 @@ bool is_plain_number(std::string_view text) {
   return !is_negative || text.find_first_not_of("0.") != kNone;
 }
 
+bool is_number_with_either_mark(std::string_view text) {
+  return parse_number(normalise_number(text, '.')) || parse_number(normalise_number(text, ','));
+}
+
 char decimal_mark_in(std::string_view text) {
   const size_t last = text.find_last_of(".,");
   if (last == kNone) return 0;

@@ -41,6 +41,9 @@ char decimal_mark_in(std::string_view text);
 // Empty if the groups of digits are not thousands.
 std::string normalise_number(std::string_view text, char decimal_mark);
 
+// Whether it is a number with a point, or with a comma, as its decimal mark.
+bool is_number_with_either_mark(std::string_view text);
+
 struct ShortNumber {
   int64_t digits;
   int scale;

@@ -70,8 +70,7 @@ Rows first_rows(TextFeed& feed, const Dialect& dialect) {
 }
 
 bool is_number_or_date(std::string_view text) {
-  return parse_number(normalise_number(text, '.')) || parse_number(normalise_number(text, ',')) ||
-         parse_moment(text, DateOrder::unknown);
+  return is_number_with_either_mark(text) || parse_moment(text, DateOrder::unknown);
 }
 
 bool has_one_cell(const SampleRow& row) {
@@ -123,11 +122,12 @@ Reading try_reading(TextFeed& feed, const Dialect& dialect, bool may_have_title)
   Reading reading{.dialect = dialect, .rows = first_rows(feed, dialect)};
   const Rows& rows = reading.rows;
   if (rows.empty()) return reading;
+  const bool is_usual_delimiter = dialect.delimiter == Dialect::of(dialect.format).delimiter;
   const bool could_be_title =
       rows.size() > 1 && (has_one_cell(rows[0]) || rows[0].width != rows.back().width);
   for (size_t index = 1;
        may_have_title && could_be_title && index < std::min(rows.size(), kMostTitleRows + 1); ++index) {
-    reading.title = title_above(rows, index, dialect.delimiter == Dialect::of(dialect.format).delimiter);
+    reading.title = title_above(rows, index, is_usual_delimiter);
     if (reading.title == Title::no) continue;
     reading.first = index;
     break;
