@@ -2,9 +2,12 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <simdutf.h>
 
 #include <algorithm>
 #include <charconv>
+#include <clocale>
+#include <cwctype>
 
 #include "base/error.h"
 
@@ -23,6 +26,31 @@ std::string_view trim(std::string_view text) {
   while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
   while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
   return text;
+}
+
+std::string fold_case(std::string_view text, bool to_upper) {
+  static const locale_t kUnicode = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  std::u32string characters(text.size(), U'\0');
+  characters.resize(simdutf::convert_utf8_to_utf32(text.data(), text.size(), characters.data()));
+  if (characters.empty()) return std::string(text);
+  const auto fold = to_upper ? ::towupper_l : ::towlower_l;
+  for (char32_t& c : characters)
+    c = kUnicode != nullptr ? fold(c, kUnicode) : to_upper ? std::towupper(c) : std::towlower(c);
+  std::string folded(4 * characters.size(), '\0');
+  folded.resize(simdutf::convert_valid_utf32_to_utf8(characters.data(), characters.size(), folded.data()));
+  return folded;
+}
+
+std::optional<size_t> find_name(std::span<const std::string> names, std::string_view name) {
+  auto found = std::ranges::find(names, name);
+  if (found == names.end()) {
+    const auto is_alike = [folded = fold_case(name)](const std::string& other) {
+      return fold_case(other) == folded;
+    };
+    found = std::ranges::find_if(names, is_alike);
+    if (found == names.end() || std::any_of(found + 1, names.end(), is_alike)) return std::nullopt;
+  }
+  return static_cast<size_t>(found - names.begin());
 }
 
 std::optional<uint64_t> parse_unsigned(std::string_view text) {
@@ -66,8 +94,8 @@ std::string visible(std::string_view text) {
 
 std::string excerpt(std::string_view text, size_t most) {
   size_t end = 0;
-  for (size_t count = 0; end < text.size() && (count < most || (text[end] & 0xC0) == 0x80); ++end) {
-    if ((text[end] & 0xC0) != 0x80) ++count;
+  for (size_t count = 0; end < text.size() && (count < most || continues_character(text[end])); ++end) {
+    if (!continues_character(text[end])) ++count;
   }
   return visible(text.substr(0, end)) + (end < text.size() ? "…" : "");
 }

@@ -15,6 +15,14 @@ using NamedValues = std::vector<std::pair<std::string, std::string>>;
 std::string to_lower(std::string_view text);
 std::string_view trim(std::string_view text);
 
+// In every alphabet, unlike `to_lower`.
+std::string fold_case(std::string_view text, bool to_upper = false);
+
+// The position of `name` among `names`, or else of the only one that differs from it in case alone.
+std::optional<size_t> find_name(std::span<const std::string> names, std::string_view name);
+
+inline bool continues_character(char byte) { return (byte & 0xC0) == 0x80; }
+
 // A whole number in decimal digits and nothing else.
 std::optional<uint64_t> parse_unsigned(std::string_view text);
 

@@ -17,7 +17,19 @@ const CodePage& CodePage::numbered(int number) {
   return pages.try_emplace(number, number).first->second;
 }
 
-CodePage::CodePage(int number) {
+CodePage::CodePage(int number) : codes_(size_t{1} << 16, kNoCode) {
+  read_from_iconv(number);
+  const auto add = [&](size_t code, char16_t unit) {
+    // Where a character has two codes, Windows writes the first, but avoids NEC's copies in code page 932.
+    const bool is_copy = number == 932 && codes_[unit] >> 8 >= 0xED && codes_[unit] >> 8 <= 0xEE;
+    if (unit != kUndefined && unit != kLeadByte && (codes_[unit] == kNoCode || is_copy))
+      codes_[unit] = static_cast<uint16_t>(code);
+  };
+  for (size_t code = 0; code < singles_.size(); ++code) add(code, singles_[code]);
+  for (size_t code = 0; code < pairs_.size(); ++code) add(code, pairs_[code]);
+}
+
+void CodePage::read_from_iconv(int number) {
   for (size_t byte = 0; byte < 256; ++byte)
     singles_[byte] = byte < 0x80 ? static_cast<char16_t>(byte) : kUndefined;
   iconv_t converter =

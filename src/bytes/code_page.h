@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <string_view>
 #include <vector>
 
@@ -22,11 +23,19 @@ class CodePage {
   // Writes at most one unit for each byte, and returns the end.
   char16_t* to_utf16(std::string_view bytes, char16_t* out) const;
 
+  // The character's byte, or its two bytes with the lead in the high half. kNoCode if the page lacks it.
+  static constexpr uint16_t kNoCode = 0xFFFF;
+  uint16_t code_of(char16_t unit) const { return codes_[unit]; }
+  bool is_lead_byte(char byte) const { return singles_[static_cast<uint8_t>(byte)] == kLeadByte; }
+
  private:
+  void read_from_iconv(int number);
+
   static constexpr char16_t kLeadByte = 0xD800;
 
   std::array<char16_t, 256> singles_{};
   std::vector<char16_t> pairs_;  // by (lead << 8 | trail); empty in a one-byte page
+  std::vector<uint16_t> codes_;  // by UTF-16 unit
 };
 
 }  // namespace tablehaul

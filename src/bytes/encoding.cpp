@@ -193,7 +193,7 @@ bool TextEncoder::append(std::string_view text, Buffer& out) {
     if (result != kFailed) break;
     do {
       text.remove_prefix(1);
-    } while (!text.empty() && (text[0] & 0xC0) == 0x80);
+    } while (!text.empty() && continues_character(text[0]));
     std::string_view substitute = "?";
     convert(converter_, substitute, out);
   }

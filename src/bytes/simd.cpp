@@ -89,40 +89,59 @@ size_t find_bytes(std::string_view text, const ByteSet& set, uint32_t base, uint
   return total;
 }
 
-// A unit takes one byte, a second from U+0080 and a third from U+0800; each half of a surrogate pair
-// takes two. So an offset grows by the number of bits set before it in two masks.
+// Rewrites ascending byte offsets into `units` as `combine(unit, first, second)`, where the last two count
+// the units before it that pass each test.
+template <class Unit, class First, class Second, class Combine>
+HWY_INLINE void rewrite_offsets(const Unit* units, size_t* offsets, size_t count, First first_test,
+                                Second second_test, Combine combine) {
+  struct Block {
+    uint64_t first;
+    uint64_t second;
+    size_t before;
+  };
+  // Masks for a stretch of text first, then its offsets: two loops that both predict well.
+  std::array<Block, 256> blocks;
+  const size_t block_count = offsets[count - 1] / sizeof(Unit) / kBlock + 1;
+  size_t total = 0;
+  size_t next = 0;
+  for (size_t start = 0; start < block_count; start += blocks.size()) {
+    const size_t end = std::min(start + blocks.size(), block_count);
+    for (size_t index = start; index < end; ++index) {
+      const Unit* at = units + index * kBlock;
+      const Block block{block_bits(at, first_test), block_bits(at, second_test), total};
+      blocks[index - start] = block;
+      total += combine(kBlock, hwy::PopCount(block.first), hwy::PopCount(block.second));
+    }
+    for (; next < count && offsets[next] / sizeof(Unit) < end * kBlock; ++next) {
+      const size_t unit = offsets[next] / sizeof(Unit);
+      const Block& block = blocks[unit / kBlock - start];
+      const uint64_t below = bits_below(unit % kBlock);
+      offsets[next] = block.before + combine(unit % kBlock, hwy::PopCount(block.first & below),
+                                             hwy::PopCount(block.second & below));
+    }
+  }
+}
+
+// A unit takes one byte, a second from U+0080 and a third from U+0800; each half of a surrogate pair takes
+// two.
 void utf16_offsets_to_utf8(const char16_t* units, size_t* offsets, size_t count) {
   const auto takes_second = [](auto d, auto unit) HWY_ATTR { return hn::Gt(unit, hn::Set(d, 0x7F)); };
   const auto takes_third = [](auto d, auto unit) HWY_ATTR {
     const auto top = hn::ShiftRight<11>(unit);
     return hn::And(hn::Ne(top, hn::Zero(d)), hn::Ne(top, hn::Set(d, 0xD800 >> 11)));
   };
-  struct Block {
-    uint64_t second;
-    uint64_t third;
-    size_t added_before;
-  };
-  // Masks for a stretch of text first, then its offsets: two loops that both predict well.
-  std::array<Block, 256> blocks;
-  const size_t block_count = offsets[count - 1] / 2 / kBlock + 1;
-  size_t added = 0;
-  size_t next = 0;
-  for (size_t first = 0; first < block_count; first += blocks.size()) {
-    const size_t last = std::min(first + blocks.size(), block_count);
-    for (size_t index = first; index < last; ++index) {
-      const uint16_t* at = reinterpret_cast<const uint16_t*>(units) + index * kBlock;
-      const Block block{block_bits(at, takes_second), block_bits(at, takes_third), added};
-      blocks[index - first] = block;
-      added += hwy::PopCount(block.second) + hwy::PopCount(block.third);
-    }
-    for (; next < count && offsets[next] / 2 < last * kBlock; ++next) {
-      const size_t unit = offsets[next] / 2;
-      const Block& block = blocks[unit / kBlock - first];
-      const uint64_t before = bits_below(unit % kBlock);
-      offsets[next] = unit + block.added_before + hwy::PopCount(block.second & before) +
-                      hwy::PopCount(block.third & before);
-    }
-  }
+  rewrite_offsets(reinterpret_cast<const uint16_t*>(units), offsets, count, takes_second, takes_third,
+                  [](size_t all, size_t second, size_t third) HWY_ATTR { return all + second + third; });
+}
+
+// A character takes one unit, or two if it has four bytes.
+void utf8_offsets_to_utf16(const char* bytes, size_t* offsets, size_t count) {
+  const auto continues = [](auto d, auto byte)
+                             HWY_ATTR { return hn::Eq(hn::And(byte, hn::Set(d, 0xC0)), hn::Set(d, 0x80)); };
+  const auto starts_pair = [](auto d, auto byte) HWY_ATTR { return hn::Gt(byte, hn::Set(d, 0xEF)); };
+  rewrite_offsets(reinterpret_cast<const uint8_t*>(bytes), offsets, count, continues, starts_pair,
+                  [](size_t all, size_t inside, size_t pairs)
+                      HWY_ATTR { return 2 * (all - inside + pairs); });
 }
 
 void write_hex(std::string_view bytes, char* out) {
@@ -146,6 +165,7 @@ namespace tablehaul::simd {
 
 HWY_EXPORT(mark_bytes);
 HWY_EXPORT(utf16_offsets_to_utf8);
+HWY_EXPORT(utf8_offsets_to_utf16);
 HWY_EXPORT(write_hex);
 HWY_EXPORT(mark_json_specials);
 HWY_EXPORT(find_bytes);
@@ -164,6 +184,10 @@ size_t mark_bytes(std::string_view text, const ByteSet& set, uint64_t* marks) {
 
 void utf16_offsets_to_utf8(const char16_t* units, size_t* offsets, size_t count) {
   HWY_DYNAMIC_DISPATCH(utf16_offsets_to_utf8)(units, offsets, count);
+}
+
+void utf8_offsets_to_utf16(const char* bytes, size_t* offsets, size_t count) {
+  HWY_DYNAMIC_DISPATCH(utf8_offsets_to_utf16)(bytes, offsets, count);
 }
 
 void write_hex(std::string_view bytes, char* out) { HWY_DYNAMIC_DISPATCH(write_hex)(bytes, out); }

@@ -68,6 +68,9 @@ size_t find_bytes(std::string_view text, const ByteSet& set, uint32_t base, uint
 // They come in as byte offsets, and the last one is the end of the text.
 void utf16_offsets_to_utf8(const char16_t* units, size_t* offsets, size_t count);
 
+// The reverse, for valid UTF-8.
+void utf8_offsets_to_utf16(const char* bytes, size_t* offsets, size_t count);
+
 // Writes two lower-case hex digits for each byte.
 void write_hex(std::string_view bytes, char* out);
 

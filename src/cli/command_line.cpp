@@ -15,9 +15,10 @@ namespace {
 
 bool takes(const Verb& verb, const OptionGroup& group) { return group.verbs.contains(verb.name); }
 
-void add_option(CLI::App& app, const OptionSpec& spec, std::string_view group, Options& options) {
+void add_option(CLI::App& app, const OptionSpec& spec, const OptionGroup& group, Options& options) {
   const std::string flag = fmt::format("--{}", spec.name);
-  const auto apply = [&options, &spec, flag](const std::string& value) {
+  const auto apply = [&options, &spec, &group, flag](const std::string& value) {
+    options.given[group.goes] = flag;
     try {
       spec.apply(options, value);
     } catch (const Error& wrong) {
@@ -28,7 +29,7 @@ void add_option(CLI::App& app, const OptionSpec& spec, std::string_view group, O
   CLI::Option* option = spec.value_name.empty() ? app.add_flag_callback(
                                                       flag, [apply] { apply({}); }, help)
                                                 : app.add_option(flag, CLI::callback_t(), help)->each(apply);
-  option->group(std::string(group))->type_name(std::string(spec.value_name));
+  option->group(std::string(group.title))->type_name(std::string(spec.value_name));
   if (spec.may_repeat) option->take_all();
 }
 
@@ -116,7 +117,7 @@ std::optional<Command> parse_command_line(std::span<const Verb> verbs, std::vect
     }
     for (const OptionGroup& group : option_groups()) {
       for (const OptionSpec& spec : group.options) {
-        if (takes(verb, group)) add_option(*command, spec, group.title, options);
+        if (takes(verb, group)) add_option(*command, spec, group, options);
       }
     }
   }

@@ -1,6 +1,8 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/quantity.h"
+#include "cli/copy_summary.h"
 #include "cli/endpoints.h"
 #include "cli/progress.h"
 #include "cli/report.h"
@@ -18,19 +20,25 @@ class CopyCommand {
 
   void run(const std::stop_token& stop) {
     Buffer::set_heap_limit(options_.budget.heap());
-    const Location location = locate(options_.endpoints[1], options_);
-    const OutputOptions output = output_options(location, options_);
-    const std::unique_ptr<Destination> destination = make_destination(location, output);
+    choose_destination(stop);
     const Note note = [this](const std::string& text) { tell(text); };
-    Rejects rejects(options_.max_rejects, rejects_file(location), note);
+    Rejects rejects(most_rejects(), rejects_file(),
+                    options_.bad_records == BadRecords::discard ? [](const std::string&) {} : note);
     const std::unique_ptr<Source> source = make_source(
         options_.endpoints[0], options_,
-        {.infers_types = output.dialect.format == "parquet", .rejects = &rejects, .note = note}, stop);
+        {.infers_types = output_ && output_->dialect.format == "parquet", .rejects = &rejects, .note = note},
+        stop);
+    const CopyJob job{.source = *source,
+                      .make_destination = [this] { return make_destination(); },
+                      .rejects = rejects,
+                      .rules = options_.input.rules,
+                      .replaces = options_.mode == Mode::replace,
+                      .budget = output_ ? output_->budget : options_.budget};
     outcome_["source"] = source->describe();
-    outcome_["destination"] = destination->describe();
+    outcome_["destination"] = make_destination()->describe();
     if (options_.dry_run) {
-      describe_plan(source->plan(stop), output);
-      destination->check(stop);
+      // Only running a query would show its columns.
+      describe_plan(rehearse_copy(job, /*opens_source=*/load_ && options_.selection.query.empty(), stop));
       return;
     }
     start_ = std::chrono::steady_clock::now();  // after any prompt
@@ -38,15 +46,10 @@ class CopyCommand {
     const bool rows_reach_screen = rows_go_to_standard_output() && ::isatty(STDOUT_FILENO) != 0;
     if (!options_.quiet && !rows_reach_screen && (!options_.json || !rows_go_to_standard_output()))
       progress.emplace(tally_);
-    const CopyJob job{.source = *source,
-                      .make_destination = [&] { return make_destination(location, output); },
-                      .rejects = rejects,
-                      .replaces = options_.mode == Mode::replace,
-                      .budget = output.budget};
     const Plan plan = run_copy(job, tally_, stop);
     progress.reset();
     rejected_ = rejects.count();
-    summarise(plan, location);
+    summarise(plan);
   }
 
   int finish(const std::optional<Error>& failure) {
@@ -65,14 +68,49 @@ class CopyCommand {
     if (!options_.json && !options_.quiet) print_note(text);
   }
 
-  std::optional<Location> rejects_file(const Location& destination) const {
+  void choose_destination(const std::stop_token& stop) {
+    const bool is_table = is_database(options_.endpoints[1]);
+    if (const auto misplaced = options_.given.find(is_table ? Goes::to_files : Goes::to_tables);
+        misplaced != options_.given.end()) {
+      throw Error(Cause::usage,
+                  fmt::format("{} is for {}, and the destination is not one", misplaced->second,
+                              is_table ? "a file or a dataset" : "a database"),
+                  "A database is mssql://…, postgres://… or sqlite:PATH.");
+    }
+    if (is_table) {
+      load_ = make_load(options_, stop);
+      return;
+    }
+    location_ = locate(options_.endpoints[1], options_);
+    output_ = output_options(location_, options_);
+  }
+
+  std::unique_ptr<Destination> make_destination() {
+    if (load_) return loading::make_load_destination(*load_, load_report_);
+    return tablehaul::make_destination(location_, output_.value_or(OutputOptions()));
+  }
+
+  uint64_t most_rejects() const {
+    const std::optional<BadRecords> choice = options_.bad_records;
+    if (choice == BadRecords::reject && options_.rejects.empty())
+      throw Error(Cause::usage, "--bad-records reject needs --rejects, to name the file");
+    if ((choice == BadRecords::discard && !options_.rejects.empty()) ||
+        (choice == BadRecords::stop && options_.max_rejects > uint64_t{0}))
+      throw Error(Cause::usage, fmt::format("--bad-records contradicts {}",
+                                            choice == BadRecords::stop ? "--max-rejects" : "--rejects"));
+    return options_.max_rejects.value_or(choice > BadRecords::stop ? UINT64_MAX : 0);
+  }
+
+  std::optional<Location> rejects_file() const {
     if (options_.rejects.empty()) return std::nullopt;
+    const std::string destination =
+        load_ ? load_->database.substr(load_->database.find(':') + 1) : location_.url();
     Options plain = options_;
     if (!options_.rejects.starts_with("s3:")) plain.s3 = {};
     Location file = locate(options_.rejects, plain);
-    const bool is_among_parts = destination.is_folder() && file.url().starts_with(destination.url()) &&
-                                !is_hidden(file.url().substr(destination.url().size()));
-    if (file.is_folder() || file.url() == destination.url() || options_.rejects == options_.endpoints[0] ||
+    const bool is_among_parts = !load_ && location_.is_folder() && file.url().starts_with(destination) &&
+                                !is_hidden(file.url().substr(destination.size()));
+    if (file.is_folder() || file.url() == destination || options_.rejects == options_.endpoints[0] ||
         is_among_parts) {
       throw Error(Cause::usage, "--rejects must be a file of its own",
                   "Inside a dataset, start its name with _.");
@@ -84,15 +122,18 @@ class CopyCommand {
     return !options_.dry_run && (options_.endpoints[1] == "-" || options_.endpoints[1] == "/dev/stdout");
   }
 
-  void describe_plan(const Plan& plan, const OutputOptions& output) {
+  void describe_plan(const Plan& plan) {
     outcome_["status"] = "planned";
-    outcome_["mode"] = name_of(output.mode);
-    outcome_["format"] = output.dialect.format;
-    outcome_["compression"] = name_of(output.compression.codec);
-    if (output.split_rows) outcome_["split_rows"] = *output.split_rows;
-    if (output.split_size) outcome_["split_size"] = *output.split_size;
-    outcome_["threads"] = output.budget.threads;
-    outcome_["memory"] = output.budget.total;
+    outcome_["mode"] = name_of(options_.mode);
+    if (output_) {
+      outcome_["format"] = output_->dialect.format;
+      outcome_["compression"] = name_of(output_->compression.codec);
+      if (output_->split_rows) outcome_["split_rows"] = *output_->split_rows;
+      if (output_->split_size) outcome_["split_size"] = *output_->split_size;
+    }
+    if (load_) outcome_["into"] = fmt::to_string(fmt::join(load_->options.into, "."));
+    outcome_["threads"] = options_.budget.threads;
+    outcome_["memory"] = options_.budget.total;
     outcome_["consistency"] = plan.consistency;
     for (const auto& [name, value] : plan.details) outcome_["in_" + name] = value;
     if (plan.estimated_rows) outcome_["estimated_rows"] = *plan.estimated_rows;
@@ -103,43 +144,73 @@ class CopyCommand {
                    value.is_string() ? value.get<std::string>() : format_count(value.get<uint64_t>()));
       }
     }
-    for (const Unit& unit : plan.units) {
-      if (unit.statement.empty()) continue;
-      outcome_["sql"].push_back(unit.statement);
-      if (!options_.json) fmt::print("{:<19}{}\n", "sql", unit.statement);
+    std::vector<std::string> statements;
+    for (const Unit& unit : plan.units) statements.push_back(unit.statement);
+    std::ranges::copy(load_report_.script, std::back_inserter(statements));
+    for (const std::string& statement : statements) {
+      if (statement.empty()) continue;
+      outcome_["sql"].push_back(statement);
+      if (!options_.json) fmt::print("{:<19}{}\n", "sql", statement);
     }
   }
 
-  void summarise(const Plan& plan, const Location& location) {
+  // Such as "orders/: 3 parts, 1.2 MB".
+  std::string where_rows_went() const {
+    const std::vector<loading::LoadedTable>& tables = load_report_.tables;
+    if (load_)
+      return fmt::format("{} in {}",
+                         tables.size() == 1 ? tables.front().name : format_count(tables.size(), "table"),
+                         load_->database);
+    return fmt::format("{}: {}{}", location_.url(),
+                       location_.is_folder() ? format_count(tally_.parts, "part") + ", " : "",
+                       format_size(tally_.bytes));
+  }
+
+  void tell_of_tables() {
+    constexpr size_t kMostShown = 20;
+    for (const std::string& note : load_report_.notes) tell(note);
+    size_t created = 0;
+    for (const loading::LoadedTable& table :
+         options_.json || options_.quiet ? std::span<loading::LoadedTable>() : load_report_.tables) {
+      if (!table.created_as.empty() && ++created <= kMostShown)
+        print_note(fmt::format("Created {} ({}).", table.name, excerpt(table.created_as, 400)));
+    }
+    if (created > kMostShown)
+      print_note(fmt::format("Created {}; --json lists them all.",
+                             format_count(created - kMostShown, "more table")));
+  }
+
+  void summarise(const Plan& plan) {
     const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start_;
+    const bool discards = options_.bad_records == BadRecords::discard;
+    tell_of_tables();
     outcome_["rows"] = tally_.rows.load();
     outcome_["bytes"] = tally_.bytes.load();
-    outcome_["parts"] = tally_.parts.load();
+    if (!load_) outcome_["parts"] = tally_.parts.load();
     outcome_["seconds"] = std::round(elapsed.count() * 1000) / 1000;
     outcome_["consistency"] = plan.consistency;
-    outcome_["rejects"] = rejected_;
-    outcome_["losses"] = Json::object();
-    if (!options_.json && !options_.quiet) {
-      print_note(fmt::format("Copied {} to {}: {}{}, in {}.", format_count(tally_.rows, "row"),
-                             location.url(),
-                             location.is_folder() ? format_count(tally_.parts, "part") + ", " : "",
-                             format_size(tally_.bytes), format_duration(elapsed)));
+    outcome_["rejects"] = discards ? 0 : rejected_;
+    outcome_["discarded"] = discards ? rejected_ : 0;
+    std::vector<std::string> lines =
+        load_ ? summarise_changes(load_report_, outcome_) : std::vector<std::string>();
+    if (!options_.quiet)
+      lines.push_back(fmt::format("Copied {} to {}, in {}.", format_count(tally_.rows, "row"),
+                                  where_rows_went(), format_duration(elapsed)));
+    if (rejected_ > 0) {
+      lines.push_back(fmt::format("{} {}{}.", discards ? "Discarded" : "Rejected",
+                                  format_count(rejected_, "row"),
+                                  options_.rejects.empty() ? "" : ", into " + options_.rejects));
     }
-    if (!options_.json && rejected_ > 0) {
-      print_note(fmt::format("Rejected {}{}.", format_count(rejected_, "row"),
-                             options_.rejects.empty() ? "" : ", into " + options_.rejects));
-    }
-    for (size_t loss = 0; loss < kLossNames.size(); ++loss) {
-      const uint64_t count = tally_.losses.count(static_cast<Loss>(loss));
-      if (count == 0) continue;
-      outcome_["losses"][kLossNames.at(loss)] = count;
-      if (!options_.json)
-        print_note(fmt::format("Changed {} under --allow-loss {}.", format_count(count, "value"),
-                               kLossNames.at(loss)));
-    }
+    std::ranges::copy(summarise_counts(tally_.losses, outcome_), std::back_inserter(lines));
+    if (!options_.json) std::ranges::for_each(lines, print_note);
   }
 
   const Options& options_;
+  // The destination is either files or tables.
+  Location location_;
+  std::optional<OutputOptions> output_;
+  std::optional<loading::Load> load_;
+  loading::LoadReport load_report_;
   Tally tally_;
   uint64_t rejected_ = 0;
   Json outcome_{{"status", "complete"}};

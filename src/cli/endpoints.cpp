@@ -5,15 +5,10 @@
 #include <filesystem>
 #include <map>
 
-#include "base/system.h"
 #include "base/text.h"
 #include "base/url.h"
-#include "cli/secrets.h"
 #include "dataset/dataset_destination.h"
 #include "dataset/file_destination.h"
-#include "db/mssql/mssql_source.h"
-#include "db/postgres/postgres_source.h"
-#include "db/sqlite/sqlite_source.h"
 #include "files/file_source.h"
 #include "format/file_name.h"
 #include "store/local_store.h"
@@ -22,51 +17,7 @@
 namespace tablehaul {
 namespace {
 
-constexpr std::string_view kSqlitePrefix = "sqlite:";
 constexpr uint64_t kDefaultPartSize = 1'000'000'000;  // the most that Redshift recommends
-
-bool is_postgres(const std::string& endpoint) {
-  return scheme_of(endpoint) == "postgres" || scheme_of(endpoint) == "postgresql";
-}
-
-std::optional<std::string> secret_from(const std::string& file, const char* variable) {
-  return file.empty() ? environment(variable) : read_secret_file(file);
-}
-
-void add_credentials(mssql::Settings& settings, const Options& options, const std::stop_token& stop) {
-  using mssql::Authentication;
-  const bool names_nobody = settings.authentication == Authentication::sql && settings.user.empty();
-  const bool wants_token =
-      settings.authentication == Authentication::access_token && settings.access_token.empty();
-  if (names_nobody || wants_token || !options.access_token_file.empty()) {
-    settings.authentication = Authentication::access_token;
-    settings.access_token =
-        trim(secret_from(options.access_token_file, "TABLEHAUL_ACCESS_TOKEN").value_or(""));
-    if (settings.access_token.empty()) {
-      throw Error(Cause::usage, "the endpoint names no user, and no access token is given",
-                  "Write mssql://user@host/database, add ?authentication=kerberos or entra, or pass "
-                  "--access-token-file.");
-    }
-  }
-  if (settings.authentication != Authentication::sql &&
-      settings.authentication != Authentication::entra_service_principal)
-    return;
-  if (!settings.password) settings.password = secret_from(options.password_file, "TABLEHAUL_PASSWORD");
-  if (!settings.password) settings.password = environment("SQLCMDPASSWORD");
-  if (!settings.password) settings.password = prompt_for_password(settings.describe(), stop);
-  if (!settings.password) {
-    throw Error(Cause::usage, "no password is given for " + settings.describe(),
-                "Set TABLEHAUL_PASSWORD, or pass --password-file.");
-  }
-}
-
-void add_credentials(postgres::Settings& settings, const Options& options, const std::stop_token& stop) {
-  if (const auto password = secret_from(options.password_file, "TABLEHAUL_PASSWORD"))
-    settings.keywords.try_emplace("password", *password);
-  settings.ask_password = [account = settings.describe(), stop] {
-    return prompt_for_password(account, stop);
-  };
-}
 
 struct BucketAndKey {
   std::string bucket;
@@ -144,37 +95,15 @@ std::unique_ptr<Source> make_files_source(const std::string& endpoint, const Opt
 
 }  // namespace
 
-bool is_database(const std::string& endpoint) {
-  return endpoint.starts_with(kSqlitePrefix) || is_postgres(endpoint) || mssql::is_endpoint(endpoint);
-}
-
 std::unique_ptr<Source> make_source(const std::string& endpoint, const Options& options,
                                     const SourceContext& context, const std::stop_token& stop) {
   if (!is_database(endpoint)) return make_files_source(endpoint, options, context, stop);
-  if (has_input_options(options.input) || !options.input.schema.empty() || !options.input.types.empty()) {
-    throw Error(Cause::usage, "--schema, --type and the --in-… options are for files",
+  if (has_input_options(options.input) || !options.input.schema.empty() || !options.input.types.empty() ||
+      !options.input.record_root.empty()) {
+    throw Error(Cause::usage, "--schema, --type, --record-root and the --in-… options are for files",
                 "To change a database column's type, CAST it in a --query.");
   }
-  const Selection& selection = options.selection;
-  if (selection.table.empty() == selection.query.empty())
-    throw Error(Cause::usage, "give either --table or --query");
-  if (selection.table.empty() && (!selection.where.empty() || !selection.columns.empty())) {
-    throw Error(Cause::usage, "--where and --columns go with --table",
-                "A --query is sent as it is, so put them in its SQL.");
-  }
-  if (endpoint.starts_with(kSqlitePrefix)) {
-    std::string path = endpoint.substr(kSqlitePrefix.size());
-    if (path.starts_with("//")) path.erase(0, 2);
-    return sqlite::make_source(std::move(path), selection);
-  }
-  if (is_postgres(endpoint)) {
-    postgres::Settings settings = postgres::parse_endpoint(endpoint);
-    add_credentials(settings, options, stop);
-    return postgres::make_source(std::move(settings), selection, context.report);
-  }
-  mssql::Settings settings = mssql::parse_endpoint(endpoint);
-  add_credentials(settings, options, stop);
-  return mssql::make_source(std::move(settings), selection, context.report);
+  return make_database_source(endpoint, options, context.report, stop);
 }
 
 Location locate(const std::string& endpoint, const Options& options) {
@@ -188,7 +117,7 @@ Location locate(const std::string& endpoint, const Options& options) {
       (endpoint.contains(';') && mask_secrets(endpoint) != endpoint) || endpoint.starts_with("s3:") ||
       endpoint.starts_with("odbc:") || endpoint.starts_with('@')) {
     throw Error(Cause::usage, "an endpoint is not of a kind that tablehaul can use there",
-                "Files are a path, s3://bucket/key or -. A source may also be mssql://…, postgres://… or "
+                "Files are a path, s3://bucket/key or -. A database is mssql://…, postgres://… or "
                 "sqlite:PATH.");
   }
   if (!options.s3.encryption.empty() || !options.s3.kms_key_id.empty()) {

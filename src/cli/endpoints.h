@@ -1,15 +1,13 @@
 #pragma once
 
-// Turns what the user typed into sources and destinations. Only this file names the concrete connectors.
+// Turns what the user typed into sources and destinations.
 
-#include "cli/options.h"
+#include "cli/databases.h"
 #include "net/steps.h"
 #include "pipeline/rejects.h"
 #include "store/store.h"
 
 namespace tablehaul {
-
-bool is_database(const std::string& endpoint);
 
 // What a source needs from the verb that reads it.
 struct SourceContext {

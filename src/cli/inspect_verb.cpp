@@ -18,7 +18,7 @@ size_t width_of(std::string_view text) {
   size_t width = 0;
   for (const char c : text) {
     const auto byte = static_cast<uint8_t>(c);
-    if ((byte & 0xC0) != 0x80) width += (byte >= 0xE3 && byte <= 0xED) || byte >= 0xF0 ? 2 : 1;
+    if (!continues_character(c)) width += (byte >= 0xE3 && byte <= 0xED) || byte >= 0xF0 ? 2 : 1;
   }
   return width;
 }
@@ -41,12 +41,12 @@ void print_grid(const Grid& grid) {
   fmt::print("{}", text);
 }
 
-Json first_rows(Reader& reader, size_t count, Losses& losses) {
+Json first_rows(Reader& reader, size_t count, Losses& losses, Rejects& rejects) {
   Json rows = Json::array();
   Batch batch;
   Column scratch;
   for (const std::unique_ptr<Chunk> chunk = reader.make_chunk(losses);
-       rows.size() < count && chunk->read(16 * kKiB); chunk->settle()) {
+       rows.size() < count && chunk->read(16 * kKiB);) {
     while (rows.size() < count && chunk->decode(batch)) {
       const size_t first = rows.size();
       for (const Column& column : batch.columns) {
@@ -55,6 +55,7 @@ Json first_rows(Reader& reader, size_t count, Losses& losses) {
           rows[first + row].push_back(text.is_null(row) ? Json() : Json(text.bytes_at(row)));
       }
     }
+    for (const Reject& reject : std::exchange(chunk->rejected, {})) rejects.add(reject);
   }
   return rows;
 }
@@ -101,7 +102,7 @@ Json inspect(const Options& options, const std::stop_token& stop) {
   }
   Losses losses;
   for (const Loss loss : options.allowed_losses) losses.allow(loss);
-  report["first_rows"] = first_rows(*reader, options.rows_to_show, losses);
+  report["first_rows"] = first_rows(*reader, options.rows_to_show, losses, rejects);
   return report;
 }
 

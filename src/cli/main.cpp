@@ -19,14 +19,18 @@ constexpr const char* kSourceHelp =
 std::vector<Verb> declare_verbs() {
   return {
       {.name = "copy",
-       .help = "Copy a table, a query's rows or files to a file or a dataset.",
+       .help = "Copy a table, a query's rows or files to a file, a dataset or a table.",
        .operands = {{"SRC", kSourceHelp},
-                    {"DST", "A path, s3://bucket/key or - for standard output. End it in / for a dataset."}},
+                    {"DST",
+                     "A path, s3://bucket/key or - for standard output. End it in / for a dataset. Or a "
+                     "database, with --into."}},
        .examples =
            "Examples:\n"
            "  tablehaul copy mssql://etl@db1/sales s3://lake/orders/ --table dbo.orders --out-format escaped "
            "--split-rows 10M\n"
            "  tablehaul copy postgres://etl@db2/shop items.csv.gz --query 'SELECT id, name FROM items'\n"
+           "  tablehaul copy events.jsonl.gz mssql://etl@db1/dw --into 'dbo.events_{region}' --mode append "
+           "--drift\n"
            "  tablehaul copy 'exports/*.csv.gz' orders.parquet --type 'total=decimal(12,2)'",
        .run = run_copy_verb},
       {.name = "inspect",

@@ -8,6 +8,7 @@
 #include "base/quantity.h"
 #include "base/text.h"
 #include "bytes/encoding.h"
+#include "cli/option_values.h"
 #include "cli/secrets.h"
 #include "table/schema_text.h"
 
@@ -16,26 +17,6 @@ namespace {
 
 constexpr std::array<std::string_view, 4> kModeNames{"create", "append", "replace", "upsert"};
 constexpr std::array<std::string_view, 3> kEncryptions{"AES256", "aws:kms", "aws:kms:dsse"};
-
-int whole_number(const std::string& text, int least, int most) {
-  const std::optional<uint64_t> number = parse_unsigned(text);
-  if (!number || std::cmp_less(*number, least) || std::cmp_greater(*number, most)) {
-    throw Error(Cause::usage, fmt::format("'{}' is not a whole number from {} to {}", text, least, most));
-  }
-  return static_cast<int>(*number);
-}
-
-bool yes_or_no(const std::string& text) {
-  const std::optional<bool> answer = parse_boolean(text);
-  if (!answer) throw Error(Cause::usage, fmt::format("'{}' is neither yes nor no", text));
-  return *answer;
-}
-
-// An unset shell variable must not turn a filtered copy into a whole one.
-const std::string& not_blank(const std::string& text) {
-  if (trim(text).empty()) throw Error(Cause::usage, "the value is empty");
-  return text;
-}
 
 std::string character_or_none(const std::string& text) {
   return to_lower(text) == "none" ? "" : parse_dialect_bytes(text);
@@ -98,7 +79,7 @@ std::vector<OptionSpec> dialect_options(const std::string& side, DialectOptions&
 }
 
 std::vector<OptionGroup> declare_options() {
-  return {
+  std::vector<OptionGroup> groups{
       {"Table",
        "copy inspect doctor",
        {{"table", "NAME", "The table or view to read, such as dbo.orders or [my schema].[my table].",
@@ -136,6 +117,8 @@ std::vector<OptionGroup> declare_options() {
                    ? DateOrder::day_first
                    : DateOrder::month_first;
          }},
+        {"record-root", "A.B", "Take each row from this object inside a JSON record.",
+         [](auto& o, auto& v) { o.input.record_root = split_names(v, '.'); }},
         {"schema", "FILE", "Column names and types, as a SQL column list or CREATE TABLE.", set_schema},
         {"type", "COLUMN=TYPE", "The type of one column, such as 'price=decimal(10,2)'. It may be repeated.",
          add_type, /*may_repeat=*/true}}},
@@ -147,12 +130,15 @@ std::vector<OptionGroup> declare_options() {
          [](auto& o, auto& v) { o.password_file = not_blank(v); }},
         {"access-token-file", "PATH", "Log in to SQL Server with the Entra access token in this file.",
          [](auto& o, auto& v) { o.access_token_file = not_blank(v); }}}},
-      {"Output",
+      {"Mode",
        "copy",
        {{"mode", "MODE",
-         "create (the default) refuses a destination that holds data; replace; append, to a dataset.",
-         [](auto& o, auto& v) { o.mode = static_cast<Mode>(choose("mode", v, kModeNames)); }},
-        {"out-format", "FORMAT",
+         "create (the default) refuses a destination that holds data; replace; append, to a dataset or "
+         "table; upsert, into a table.",
+         [](auto& o, auto& v) { o.mode = static_cast<Mode>(choose("mode", v, kModeNames)); }}}},
+      {"Output files",
+       "copy",
+       {{"out-format", "FORMAT",
          "csv, tsv, escaped, postgres, bcp, bcp-wide, netezza, jsonl or parquet. The default comes from the "
          "file's name, or is csv.",
          [](auto& o, auto& v) { o.out_format = checked_format(v); }},
@@ -172,20 +158,22 @@ std::vector<OptionGroup> declare_options() {
          "1677 to 2262.",
          [](auto& o, auto& v) {
            o.parquet_nanoseconds = choose("unit", v, std::array<std::string_view, 2>{"micro", "nano"}) == 1;
-         }}}},
-      {"Output dialect", "copy", dialect_options("out", [](Options& o) -> auto& { return o.out_dialect; })},
+         }}},
+       Goes::to_files},
+      {"Output dialect", "copy", dialect_options("out", [](Options& o) -> auto& { return o.out_dialect; }),
+       Goes::to_files},
       {"Losses",
        "copy inspect",
        {{"allow-loss", "KIND",
-         "Permit and count one kind of change to values: time-precision, time-offset, characters, nul, "
+         "Permit and count one kind of change to values: time-precision, time-offset, truncate, characters, "
+         "nul, "
          "newlines or empty-vs-null.",
          allow_losses, /*may_repeat=*/true}}},
       {"Rejects",
        "copy",
-       {{"max-rejects", "N",
-         "Set aside up to this many unreadable rows of files, and exit 3. The default is 0.",
+       {{"max-rejects", "N", "Set aside up to this many bad records, and exit 3. The default is 0.",
          [](auto& o, auto& v) { o.max_rejects = v == "0" ? 0 : parse_count(v); }},
-        {"rejects", "PATH", "Write those rows here, as JSON Lines.",
+        {"rejects", "PATH", "Write those records here, as JSON Lines.",
          [](auto& o, auto& v) { o.rejects = not_blank(v); }}}},
       {"Preview",
        "inspect",
@@ -215,6 +203,10 @@ std::vector<OptionGroup> declare_options() {
        {{"json", "", "Print the outcome as JSON: on standard output, or on standard error if rows go there.",
          [](auto& o, auto& /*v*/) { o.json = true; }}}},
   };
+  const auto losses = std::ranges::find(groups, "Losses", &OptionGroup::title);
+  const std::vector<OptionGroup> loading = load_option_groups();
+  groups.insert(losses, loading.begin(), loading.end());
+  return groups;
 }
 
 }  // namespace

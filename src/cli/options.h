@@ -1,18 +1,25 @@
 #pragma once
 
-// Every option is declared once, in options.cpp. The flags, --help and docs/options.md all come from there.
+// Every option is declared once, as an OptionSpec. The flags, --help and docs/options.md all come from those.
 
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "dataset/output_options.h"
+#include "db/load/load_options.h"
 #include "db/selection.h"
 #include "files/input_options.h"
 #include "store/s3/s3_store.h"
 
 namespace tablehaul {
+
+enum class BadRecords : uint8_t { stop, reject, discard };
+
+// Which destinations an option is for.
+enum class Goes : uint8_t { anywhere, to_files, to_tables };
 
 // What the user asked for, before defaults that depend on the endpoints.
 struct Options {
@@ -21,9 +28,12 @@ struct Options {
   Selection selection;
   std::string password_file;
   std::string access_token_file;
+  std::string into_password_file;
+  std::string into_access_token_file;
 
   InputOptions input;
-  uint64_t max_rejects = 0;
+  std::optional<BadRecords> bad_records;
+  std::optional<uint64_t> max_rejects;
   std::string rejects;
   size_t rows_to_show = 10;
 
@@ -37,6 +47,8 @@ struct Options {
   bool parquet_nanoseconds = false;
   std::vector<Loss> allowed_losses;
   S3Options s3;
+  loading::LoadOptions load;
+  std::map<Goes, std::string> given;  // one of the options that were given, for each kind of destination
 
   MemoryBudget budget;
   bool dry_run = false;
@@ -56,9 +68,12 @@ struct OptionGroup {
   std::string_view title;
   std::string_view verbs;  // separated by spaces
   std::vector<OptionSpec> options;
+  Goes goes = Goes::anywhere;
 };
 
 std::span<const OptionGroup> option_groups();
+// Those among them that load_option_specs.cpp declares.
+std::vector<OptionGroup> load_option_groups();
 
 std::string_view name_of(Mode mode);
 

@@ -89,9 +89,10 @@ class PartEncoder final : public Encoder {
   PartEncoder(PartWriter& writer, const OutputOptions& options, std::unique_ptr<RowBlocks> rows)
       : writer_(writer), options_(options), rows_(std::move(rows)) {}
 
-  void add(const Batch& batch) override {
+  bool add(const Batch& batch, std::vector<RowProblem>& /*problems*/) override {
     if (rows_->rows() == 0) first_row_ = batch.first_row;
     rows_->add(batch);
+    return true;
   }
 
   void seal() override {

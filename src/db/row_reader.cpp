@@ -37,7 +37,14 @@ class RowReader::RowChunk final : public Chunk {
           {.column = reader_.schema()[index].name, .first_row = batch.first_row, .losses = &losses_});
     }
     next_row_ += batch.rows;
+    last_batch_start_ = batch.first_row;
     return true;
+  }
+
+  void rewind() override { next_row_ = 0; }
+
+  Reject origin_of(size_t row) const override {
+    return {.unit = "row", .number = last_batch_start_ + row + 1};
   }
 
  private:
@@ -46,6 +53,7 @@ class RowReader::RowChunk final : public Chunk {
   std::vector<ColumnDecoder> decoders_;
   RawRows raw_;
   uint64_t first_row_ = 0;
+  uint64_t last_batch_start_ = 0;
   size_t next_row_ = 0;
   size_t batch_rows_ = 0;
 };

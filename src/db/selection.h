@@ -36,6 +36,8 @@ struct Quoting {
   std::string names(std::span<const std::string> list, std::string_view separator) const;
 };
 
+inline constexpr Quoting kDoubleQuotes{.open = '"', .close = '"'};
+
 // SELECT `select_list` from the table, with its condition. An empty list means the selection's columns.
 std::string select_statement(const Selection& selection, Quoting quoting, std::string select_list = {});
 

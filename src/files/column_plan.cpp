@@ -12,16 +12,8 @@
 namespace tablehaul {
 namespace {
 
-// Integers count as decimals here.
-int whole_digits(const Type& type) {
-  return type.kind == Kind::decimal ? type.precision - type.scale
-                                    : std::array{1, 3, 5, 10, 19}.at(static_cast<size_t>(type.kind));
-}
-
 Type type_for_both(const Type& left, const Type& right) {
-  const auto is_exact = [](Kind kind) {
-    return (kind > Kind::boolean && kind <= Kind::int64) || kind == Kind::decimal;
-  };
+  const auto is_exact = [](Kind kind) { return is_integer(kind) || kind == Kind::decimal; };
   const uint8_t scale = std::max(left.scale, right.scale);
   if (left == right) return left;
   if (is_exact(left.kind) && is_exact(right.kind)) {
@@ -66,7 +58,7 @@ void ColumnPlan::add_columns(const Schema& fields, Typing typing) {
     column.field.nullable |= field.nullable;
     if (column.typing == Typing::declared || field.source_type == kAlwaysNull) continue;
     if (column.field.source_type == kAlwaysNull) {
-      column.field = {field.name, field.type, true, field.source_type};
+      column.field = {.name = field.name, .type = field.type, .source_type = field.source_type};
       column.typing = typing;
     } else if (column.typing == Typing::stored || typing == Typing::stored) {
       const Type before = std::exchange(column.field.type, type_for_both(column.field.type, field.type));
@@ -119,31 +111,53 @@ void ColumnPlan::apply_options(bool has_open_fields, bool has_seen_all) {
       throw Error(Cause::usage, fmt::format("--columns names \"{}\" twice", name));
     columns_[selection_.back()].is_selected = true;
   }
+  select_the_rest();
+  if (!options_.types_wanted) return;
+  const std::vector<std::optional<Type>> wanted = options_.types_wanted(schema());
+  for (size_t position = 0; position < selection_.size(); ++position) {
+    Planned& column = columns_[selection_[position]];
+    if (column.typing <= Typing::json) column.wanted = wanted[position];
+  }
+}
+
+void ColumnPlan::select_the_rest() {
+  if (!options_.columns.empty()) return;
+  selection_.resize(columns_.size());
+  std::iota(selection_.begin(), selection_.end(), 0);
+}
+
+bool ColumnPlan::stays_text(const Planned& column) const {
+  return column.typing <= Typing::json &&
+         (options_.types_wanted || std::ranges::contains(options_.rules.ignored, column.field.name));
 }
 
 bool ColumnPlan::needs_spelling(const Planned& column) const {
-  const Kind kind = column.field.type.kind;
-  if (column.typing != Typing::declared || !has_fixed_width(kind)) return false;
+  const Kind kind = column.wanted.value_or(column.field.type).kind;
+  if (column.wanted ? kind > Kind::timestamp_offset
+                    : column.typing != Typing::declared || !has_fixed_width(kind))
+    return false;
   const bool has_date = kind == Kind::date || kind == Kind::timestamp || kind == Kind::timestamp_offset;
   return is_number(kind) ? options_.spelling.decimal_mark == 0
                          : has_date && options_.spelling.date_order == DateOrder::unknown;
 }
 
-void ColumnPlan::observe(size_t index, const Column& text, ColumnSurvey& survey) const {
-  if (index != kAbsent && (!columns_[index].is_selected || !is_text(text.type.kind))) return;
-  if (index == kAbsent || columns_[index].typing == Typing::json ||
-      (columns_[index].typing == Typing::none && options_.infers_types)) {
+void ColumnPlan::observe(size_t index, Column& read, ColumnSurvey& survey) const {
+  if (index != kAbsent && (!columns_[index].is_selected || !is_text(read.type.kind))) return;
+  Column marked;
+  Losses uncounted;
+  const std::optional<std::string>& marker = options_.rules.null_marker;
+  const Column& text = marker ? apply_null_marker(read, *marker, marked, uncounted) : read;
+  const Planned* column = index == kAbsent ? nullptr : &columns_[index];
+  if (column == nullptr || (!column->wanted && (column->typing == Typing::json ||
+                                                (column->typing == Typing::none && options_.infers_types)))) {
     survey.add_for_type(text, /*only_booleans=*/!options_.infers_types);
-  } else if (needs_spelling(columns_[index])) {
-    survey.add_for_spelling(text, columns_[index].field.type.kind);
+  } else if (needs_spelling(*column)) {
+    survey.add_for_spelling(text, column->wanted.value_or(column->field.type).kind);
   }
 }
 
 void ColumnPlan::conclude(Semicolons semicolons) {
-  if (options_.columns.empty()) {
-    selection_.resize(columns_.size());
-    std::iota(selection_.begin(), selection_.end(), 0);
-  }
+  select_the_rest();
   // A column that shows nothing by itself follows the others, if they agree.
   ColumnSurvey everywhere;
   for (const Planned& column : columns_) everywhere.merge(column.survey);
@@ -152,18 +166,22 @@ void ColumnPlan::conclude(Semicolons semicolons) {
     column.conversion = {
         .type = column.field.type,
         .spelled = column.typing == Typing::stored ? Spelled::as_we_write : Spelled::plainly};
-    if (column.typing != Typing::declared) continue;
-    column.conversion.spelled = Spelled::freely;
-    choose_spelling(column, everywhere, semicolons);
+    if (column.typing == Typing::declared) column.conversion.spelled = Spelled::freely;
+    if (column.typing == Typing::declared || stays_text(column))
+      choose_spelling(column, everywhere, semicolons);
+    column.field.spelling = column.conversion.spelling;
+    column.field.basis = column.typing == Typing::declared ? Basis::declared
+                         : column.typing == Typing::stored ? Basis::stored
+                                                           : Basis::guessed;
   }
 }
 
 void ColumnPlan::choose_spelling(Planned& column, const ColumnSurvey& everywhere,
                                  Semicolons semicolons) const {
-  const bool is_integer = column.field.type.kind <= Kind::int64;
+  const bool is_integer = column.wanted.value_or(column.field.type).kind <= Kind::int64;
   const bool may_have_decimal_commas = semicolons != Semicolons::never || everywhere.has_decimal_comma();
   Spelling& spelling = column.conversion.spelling = options_.spelling;
-  column.conversion.point_may_group = may_have_decimal_commas || is_integer;
+  spelling.point_may_group = may_have_decimal_commas || is_integer;
   for (const ColumnSurvey* survey : {&std::as_const(column.survey), &everywhere}) {
     const Spelling shown = survey->spelling();
     if (spelling.date_order == DateOrder::unknown) spelling.date_order = shown.date_order;

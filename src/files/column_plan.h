@@ -27,6 +27,7 @@ class ColumnPlan {
     Typing typing = Typing::none;
     Conversion conversion;  // for where the values arrive as text
     ColumnSurvey survey;
+    std::optional<Type> wanted;  // by a destination that converts the text itself
     bool is_selected = true;
   };
 
@@ -43,7 +44,7 @@ class ColumnPlan {
   std::vector<size_t> find(const Schema& fields) const;
 
   // Adds a column's text to `survey`, if its type or spelling is for the data to show.
-  void observe(size_t index, const Column& text, ColumnSurvey& survey) const;
+  void observe(size_t index, Column& read, ColumnSurvey& survey) const;
 
   // Settles types and spellings from the surveys.
   void conclude(Semicolons semicolons);
@@ -59,10 +60,14 @@ class ColumnPlan {
 
   // The selected columns, as indexes into `all`.
   const std::vector<size_t>& selection() const { return selection_; }
-  bool has_chosen_columns() const { return !options_.columns.empty(); }
+  const InputOptions& options() const { return options_; }
   Schema schema() const;
 
+  // Whether the column's values are handed over as the text that they are, whatever its type.
+  bool stays_text(const Planned& column) const;
+
  private:
+  void select_the_rest();
   bool needs_spelling(const Planned& column) const;
   void choose_spelling(Planned& column, const ColumnSurvey& everywhere, Semicolons semicolons) const;
   size_t index_of(const std::string& name, std::string_view option, bool may_add);

@@ -22,6 +22,11 @@ class FileSource final : public Source {
 
   std::string describe() const override { return list_.description; }
 
+  void leave_text_to(const TypesWanted& wanted) override {
+    options_.types_wanted = wanted;
+    options_.infers_types = true;
+  }
+
   Plan plan(const std::stop_token& stop) override {
     stop_first_with(stop);
     Plan plan{.units = {Unit{}}, .consistency = list_.manifest ? list_.manifest->consistency : "files"};
@@ -52,6 +57,7 @@ class FileSource final : public Source {
                   "Check the export that wrote it.");
     }
     plan.details = details();
+    plan.units.front().has_open_fields = has_json_;
 
     const bool has_seen_all_fields = has_json_ && find_json_fields(stop);
     add_path_columns();
@@ -64,12 +70,13 @@ class FileSource final : public Source {
 
   std::unique_ptr<Reader> open(const Unit& /*unit*/, const std::stop_token& stop) override {
     stop_first_with(stop);
-    return make_file_reader(std::make_unique<FileQueue>(list_, options_, std::move(first_), stop), plan_,
-                            is_settled_, rejects_);
+    return make_file_reader(
+        std::make_unique<FileQueue>(list_, options_, std::move(first_), stop), plan_,
+        {.is_settled = is_settled_, .can_settle = can_settle(), .most_rejects = rejects_.limit()});
   }
 
   bool settle_schema(const std::stop_token& stop) override {
-    if (is_settled_ || !list_.files.front().object || (!has_json_ && !plan_.is_tentative())) return false;
+    if (!can_settle()) return false;
     const Schema before = plan_.schema();
     survey_every_row(std::move(first_), plan_, stop);
     conclude();
@@ -84,6 +91,10 @@ class FileSource final : public Source {
   }
 
  private:
+  bool can_settle() const {
+    return !is_settled_ && list_.files.front().object && (has_json_ || plan_.is_tentative());
+  }
+
   // The first file is opened while planning and read later, so a wait for its pipe must obey whichever is
   // under way.
   void stop_first_with(const std::stop_token& stop) {
@@ -128,7 +139,8 @@ class FileSource final : public Source {
                                                                   : in_some);
     for (const ColumnPlan::Planned& column : plan_.all()) {
       const Spelling& spelling = column.conversion.spelling;
-      const Kind kind = column.field.type.kind;
+      if (plan_.stays_text(column) && !column.wanted) continue;
+      const Kind kind = column.wanted.value_or(column.field.type).kind;
       std::string told;
       if (is_number(kind) && spelling.decimal_mark == ',' && options_.spelling.decimal_mark == 0)
         told = "recognised decimal commas";

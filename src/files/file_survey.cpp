@@ -18,9 +18,7 @@ class ChunkSurvey {
         cursor.indexes = earlier_.find(cursor.records->columns());
       surveys_.resize(batch_.columns.size());
       // A row that will be rejected has no say in the types.
-      std::vector<bool> is_rejected(batch_.rows);
-      for (const RowProblem& problem : problems) is_rejected[problem.row] = true;
-      if (!problems.empty()) remove_rows(batch_, is_rejected);
+      if (!problems.empty()) remove_rows(batch_, problems);
       problems.clear();
       for (size_t index = 0; index < surveys_.size(); ++index)
         earlier_.observe(cursor.indexes[index], batch_.columns[index], surveys_[index]);

@@ -3,6 +3,8 @@
 #include "format/delimited/dialect.h"
 #include "format/records.h"
 #include "pipeline/memory_budget.h"
+#include "pipeline/record_rules.h"
+#include "pipeline/source.h"
 #include "table/convert.h"
 
 namespace tablehaul {
@@ -16,7 +18,10 @@ struct InputOptions {
   Schema types;   // from --type
   Spelling spelling;
   std::vector<std::string> columns;
+  std::vector<std::string> record_root;
+  RecordRules rules;          // those that must apply before values are converted
   bool infers_types = false;  // whether the destination needs them
+  TypesWanted types_wanted;   // see Source::leave_text_to
   MemoryBudget budget;
   Note note = [](const std::string&) {};
 };

@@ -127,7 +127,7 @@ void open_records(OpenFile& open, const InputFile& file, const std::optional<Man
   if (open.format.empty()) open.format = format_of_content(*input);
   TextFeed feed(std::move(input), options.budget.longest_row());
   if (open.format == "jsonl") {
-    open.records = open_json(std::move(feed));
+    open.records = open_json(std::move(feed), options.record_root);
     return;
   }
   delimited.format = open.format;
@@ -147,6 +147,9 @@ std::shared_ptr<OpenFile> open_file(const InputFile& file, const std::optional<M
         *open, file, manifest, options, [&](const std::string& text) { note(open->name + ": " + text); },
         stop);
   });
+  if (!options.record_root.empty() && open->format != "jsonl")
+    throw Error(Cause::usage,
+                fmt::format("--record-root is for JSON, and {} is {}", open->name, open->format));
   return open;
 }
 

@@ -22,14 +22,6 @@ inline constexpr std::string_view kAlwaysNull = "null";
 // Tells the user something that is not a failure, such as a delimiter that was recognised.
 using Note = std::function<void(const std::string&)>;
 
-// Why a row cannot be copied. It ends the run, or becomes a reject.
-struct RowProblem {
-  size_t row = 0;      // in its batch
-  std::string column;  // empty if it is the whole row's
-  std::string reason;
-  std::string remedy;
-};
-
 struct RowOrigin {
   std::string_view unit;  // "line", or "row" in a format without lines
   uint64_t number = 0;
@@ -50,6 +42,9 @@ class Records {
   // Parallel. As Chunk::decode, with `columns` giving the names of the batch's columns. A row with a problem
   // is still in the batch, with any values.
   virtual bool decode(Batch& batch, std::vector<RowProblem>& problems) = 0;
+
+  // Makes `decode` start again from the first row that `read` took.
+  virtual void rewind() = 0;
 
   // Of the last batch. The names may grow from batch to batch where each record names its own fields.
   virtual const Schema& columns() const = 0;

@@ -2,54 +2,43 @@
 
 #include "base/error.h"
 #include "base/system.h"
-#include "pipeline/ring.h"
+#include "job/copy_lane.h"
 
 namespace tablehaul {
 namespace {
 
-class CopyLane final : public Lane {
- public:
-  CopyLane(Reader& reader, Writer& writer, size_t chunk_size, Tally& tally)
-      : chunk_(reader.make_chunk(tally.losses)), encoder_(writer.make_encoder()), chunk_size_(chunk_size) {}
+RecordScreen screen_for(const CopyJob& job, const Unit& unit, const Reader& reader,
+                        const Destination& destination) {
+  return {job.rules, reader.schema(), /*is_for_table=*/destination.types_wanted() != nullptr,
+          unit.has_open_fields};
+}
 
-  std::optional<size_t> read() override { return chunk_->read(chunk_size_); }
+std::unique_ptr<Destination> checked_destination(const CopyJob& job, const std::stop_token& stop) {
+  std::unique_ptr<Destination> destination = job.make_destination();
+  destination->check(stop);
+  return destination;
+}
 
-  void work() override {
-    while (chunk_->decode(batch_)) {
-      try {
-        encoder_->add(batch_);
-      } catch (const ValueRefused& refusal) {
-        const std::string place = chunk_->place_of(refusal.row);
-        if (place.empty()) throw;
-        throw Error(Cause::value, place + ", " + refusal.detail, refusal.remedy());
-      }
-    }
-    encoder_->seal();
-  }
-
-  void write() override {
-    chunk_->settle();
-    encoder_->write();
-  }
-
- private:
-  std::unique_ptr<Chunk> chunk_;
-  std::unique_ptr<Encoder> encoder_;
-  size_t chunk_size_;
-  Batch batch_;
-};
+Plan plan_for(const Destination& destination, Source& source, const std::stop_token& stop) {
+  if (const TypesWanted wanted = destination.types_wanted()) source.leave_text_to(wanted);
+  return source.plan(stop);
+}
 
 void copy_unit(const Unit& unit, const CopyJob& job, Destination& destination, Tally& tally,
                const std::stop_token& stop) {
   // A failure stops this unit alone; stopping the run stops every unit.
   const ChildStop unit_stop(stop);
   const std::unique_ptr<Reader> reader = job.source.open(unit, unit_stop.source.get_token());
-  const std::unique_ptr<Writer> writer =
-      destination.open(unit, reader->schema(), tally, unit_stop.source.get_token());
+  const auto make_screen = [&] { return screen_for(job, unit, *reader, destination); };
+  const Schema schema = make_screen().schema();
+  const std::unique_ptr<Writer> writer = destination.open(unit, schema, tally, unit_stop.source.get_token());
   MemoryBudget budget = job.budget;
   budget.columns = reader->schema().size();
   run_ring(
-      budget, [&] { return std::make_unique<CopyLane>(*reader, *writer, budget.chunk(), tally); },
+      budget,
+      [&] {
+        return make_copy_lane(*reader, make_screen(), *writer, budget.chunk(), job.rejects, tally.losses);
+      },
       unit_stop.source);
   writer->finish();
 }
@@ -67,21 +56,29 @@ void copy_units(const Plan& plan, const CopyJob& job, std::unique_ptr<Destinatio
 
 }  // namespace
 
+Plan rehearse_copy(const CopyJob& job, bool opens_source, const std::stop_token& stop) {
+  const std::unique_ptr<Destination> destination = checked_destination(job, stop);
+  Plan plan = plan_for(*destination, job.source, stop);
+  if (!opens_source) return plan;
+  Tally tally;
+  const Unit& unit = plan.units.front();
+  destination->begin(stop);
+  const std::unique_ptr<Reader> reader = job.source.open(unit, stop);
+  destination->open(unit, screen_for(job, unit, *reader, *destination).schema(), tally, stop)->finish();
+  destination->commit(plan);
+  return plan;
+}
+
 Plan run_copy(const CopyJob& job, Tally& tally, const std::stop_token& stop) {
-  const auto checked_destination = [&] {
-    std::unique_ptr<Destination> destination = job.make_destination();
-    destination->check(stop);
-    return destination;
-  };
-  std::unique_ptr<Destination> destination = checked_destination();
-  Plan plan = job.source.plan(stop);
+  std::unique_ptr<Destination> destination = checked_destination(job, stop);
+  Plan plan = plan_for(*destination, job.source, stop);
   tally.estimated_rows = plan.estimated_rows.value_or(0);
   if (!destination->can_start_over()) job.source.settle_schema(stop);
   try {
     copy_units(plan, job, std::move(destination), tally, stop);
   } catch (const SchemaOutgrown&) {
     if (!job.source.settle_schema(stop)) throw;
-    copy_units(plan, job, checked_destination(), tally, stop);
+    copy_units(plan, job, checked_destination(job, stop), tally, stop);
   }
   return plan;
 }

@@ -23,6 +23,9 @@ class Socket final : public Stream {
   size_t read(std::span<char> into) override;
   void write(std::string_view bytes) override;
 
+  // Whether a read would return at once.
+  bool has_input() { return waiter_.wait(socket_.get(), POLLIN, Clock::now()); }
+
   // A wait fails at `deadline`, or after `silence` with no progress (zero for never).
   void limit_waits(Deadline deadline, Clock::duration silence);
   void obey(const std::stop_token& stop) { waiter_.obey(stop); }

@@ -30,9 +30,13 @@ class Encoder {
  public:
   virtual ~Encoder() = default;
 
-  // Parallel.
-  virtual void add(const Batch& batch) = 0;
+  // Parallel. It leaves out the rows that it adds to `problems`. It returns false if it cannot go on before
+  // the chunk's turn.
+  virtual bool add(const Batch& batch, std::vector<RowProblem>& problems) = 0;
   virtual void seal() = 0;
+
+  // Serial, before `write`. Returns false if it has dropped what was added, which must be added again now.
+  virtual bool take_turn() { return true; }
 
   // Serial, in the order of the rows.
   virtual void write() = 0;
@@ -59,6 +63,9 @@ class Destination {
 
   // Refuses a destination that the mode does not allow. Changes nothing.
   virtual void check(const std::stop_token& stop) = 0;
+
+  // After `check`. Set for tables; see Source::leave_text_to.
+  virtual TypesWanted types_wanted() const { return nullptr; }
 
   // After `check`. Fails now, before any row is read, if the destination cannot be written.
   virtual void begin(const std::stop_token& stop) = 0;

@@ -17,7 +17,7 @@ constexpr std::string_view kRecordStart = "{\"file\":";
 std::string to_json_line(const Reject& reject) {
   std::string base64(simdutf::base64_length_from_binary(reject.bytes.size()), '\0');
   simdutf::binary_to_base64(reject.bytes.data(), reject.bytes.size(), base64.data());
-  const Json record{{"file", reject.file},
+  const Json record{{"file", reject.file.empty() ? Json() : Json(reject.file)},
                     {reject.unit, reject.number},
                     {"column", reject.column.empty() ? Json() : Json(reject.column)},
                     {"reason", reject.reason},
@@ -28,7 +28,16 @@ std::string to_json_line(const Reject& reject) {
 
 }  // namespace
 
-std::string Reject::place() const { return fmt::format("{}, {} {}", file, unit, number); }
+std::string Reject::place() const {
+  return fmt::format("{}{}{} {}", file, file.empty() ? "" : ", ", unit, number);
+}
+
+Reject Reject::because_of(const RowProblem& problem) && {
+  column = problem.column;
+  reason = problem.reason;
+  remedy = problem.remedy;
+  return std::move(*this);
+}
 
 void Rejects::begin(bool may_replace, const std::stop_token& stop) {
   count_ = 0;

@@ -4,12 +4,13 @@
 #include <optional>
 
 #include "store/store.h"
+#include "table/losses.h"
 
 namespace tablehaul {
 
-// A row that could not be read.
+// A row that could not be copied.
 struct Reject {
-  std::string file;
+  std::string file;       // empty for a database
   std::string_view unit;  // "line" or "row"
   uint64_t number = 0;
   std::string column;  // empty if the fault is the whole row's
@@ -19,6 +20,7 @@ struct Reject {
   std::string bytes;  // the row as it is in the file
 
   std::string place() const;
+  Reject because_of(const RowProblem& problem) &&;
 };
 
 // Counts rejected rows against a limit, and writes them to a file or else tells the user of the first few.

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "pipeline/rejects.h"
 #include "table/batch.h"
 #include "table/losses.h"
 
@@ -16,7 +17,8 @@ namespace tablehaul {
 // A piece of the work that can be read without the others.
 struct Unit {
   size_t index = 0;
-  std::string statement;  // the SQL that reads it, if any does
+  std::string statement;         // the SQL that reads it, if any does
+  bool has_open_fields = false;  // records name their own fields, so any may bring one that the schema lacks
 };
 
 struct Plan {
@@ -44,11 +46,17 @@ class Chunk {
   // Parallel. Converts the next few of those rows, and returns false when none are left.
   virtual bool decode(Batch& batch) = 0;
 
-  // Serial, in the order of reading, before the rows are written. Reports those that were rejected.
+  // Makes `decode` start again from the first row that `read` took.
+  virtual void rewind() = 0;
+
+  // Serial, in the order of reading, before the rows are written.
   virtual void settle() {}
 
-  // Where a row of the last batch is in its file. Empty if its number says all that there is to say.
-  virtual std::string place_of(size_t /*row*/) const { return {}; }
+  // Where a row of the last batch is, and its bytes if the source has any.
+  virtual Reject origin_of(size_t row) const = 0;
+
+  // Rows that `decode` has left out. Whoever reads the chunk may add more, and must empty it.
+  std::vector<Reject> rejected;
 };
 
 // One unit being read. Destroying it early cancels the read.
@@ -60,12 +68,19 @@ class Reader {
   virtual std::unique_ptr<Chunk> make_chunk(Losses& losses) = 0;
 };
 
+// For each field, the type of the column that awaits it, if there is one.
+using TypesWanted = std::function<std::vector<std::optional<Type>>(const Schema&)>;
+
 class Source {
  public:
   virtual ~Source() = default;
 
   // Names the source, without secrets.
   virtual std::string describe() const = 0;
+
+  // Before `plan`, for a destination that has types of its own. Text that has no declared type then stays
+  // text, with a guess at its type in the schema, and fields that appear late are handed over as they come.
+  virtual void leave_text_to(const TypesWanted& /*wanted*/) {}
 
   // Reads no rows and changes nothing.
   virtual Plan plan(const std::stop_token& stop) = 0;

@@ -2,13 +2,23 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
 #include "base/buffer.h"
+#include "table/losses.h"
 #include "table/schema.h"
 
 namespace tablehaul {
+
+// What a record had for a field, where a value alone does not tell.
+enum class Mark : char {
+  string,
+  literal,  // a JSON number, boolean or null
+  nested,   // a JSON list or object, as its text
+  absent,   // nothing at all; the value is NULL
+};
 
 // The values of one column for a run of rows, in Arrow's layout: a validity bitmap, then either fixed-width
 // values or 64-bit offsets into bytes. A NULL is zero or empty. Its buffers are reused from batch to batch.
@@ -23,8 +33,7 @@ struct Column {
   Buffer validity;
   Buffer offsets;
   Buffer data;
-  // For text from JSON, a byte for each row: 1 if it is a number, boolean, list or object, and not a string.
-  Buffer json_literals;
+  Buffer marks;  // a Mark for each row, or none at all
 
   // Starts over with `count` rows, none of them NULL.
   void reset(const Type& new_type, size_t count) {
@@ -33,11 +42,12 @@ struct Column {
     null_count = 0;
     std::memset(validity.reset(count / 8 + 1), 0xFF, count / 8 + 1);
     data.clear();
-    json_literals.clear();
+    marks.clear();
   }
 
   // A string column with the same value, or NULL, in every row.
   void reset_to_repeat(const std::optional<std::string>& value, size_t count);
+  void reset_to_absent(size_t count);
 
   // Makes room for the offsets of variable-width values. The caller fills [1] to [rows].
   size_t* begin_offsets() {
@@ -50,9 +60,20 @@ struct Column {
     validity.as<uint8_t>()[row / 8] &= static_cast<uint8_t>(~(1U << (row % 8)));
     ++null_count;
   }
+  void clear_null(size_t row) {
+    validity.as<uint8_t>()[row / 8] |= static_cast<uint8_t>(1U << (row % 8));
+    --null_count;
+  }
   bool is_null(size_t row) const { return (validity.as<uint8_t>()[row / 8] & (1U << (row % 8))) == 0; }
 
-  bool is_json_literal(size_t row) const { return !json_literals.empty() && json_literals.data()[row] != 0; }
+  bool has_mark(size_t row, Mark mark) const { return !marks.empty() && marks.as<Mark>()[row] == mark; }
+  bool is_json_literal(size_t row) const {
+    return has_mark(row, Mark::literal) || has_mark(row, Mark::nested);
+  }
+  std::vector<size_t> rows_marked(Mark mark) const;
+  std::vector<size_t> absent_rows() const {
+    return null_count == 0 ? std::vector<size_t>() : rows_marked(Mark::absent);
+  }
 
   std::string_view bytes_at(size_t row) const {
     const size_t* at = offsets.as<size_t>() + row;
@@ -64,9 +85,18 @@ struct Batch {
   uint64_t first_row = 0;  // counted from 0 within the unit
   size_t rows = 0;
   std::vector<Column> columns;
+  Schema late_fields;  // of any columns past those of the reader's schema
 };
 
-void remove_rows(Batch& batch, const std::vector<bool>& is_removed);
+// Fills `taken` with the given rows of `column`.
+void take_rows(const Column& column, std::span<const size_t> rows, Column& taken);
+
+// Fills `changed` with the string column `text`, but with `value` in the given rows, which ascend.
+void replace_values(const Column& text, std::span<const size_t> rows, const std::optional<std::string>& value,
+                    Column& changed);
+
+// Returns where the rows that are left were.
+std::vector<size_t> remove_rows(Batch& batch, std::span<const RowProblem> problems);
 
 // For a chunk of this size: few enough for a core's cache, but enough to repay the set-up of each column.
 size_t rows_per_batch(size_t rows, size_t bytes);

@@ -37,6 +37,14 @@ void write_binary(const Column& column, Column& text) {
 
 }  // namespace
 
+std::string text_at(const Column& column, size_t row) {
+  if (is_text(column.type.kind)) return std::string(column.bytes_at(row));
+  Column value;
+  Column scratch;
+  take_rows(column, {&row, 1}, value);
+  return std::string(as_text(value, scratch).bytes_at(0));
+}
+
 const Column& as_text(const Column& column, Column& scratch) {
   const int scale = column.type.scale;
   const auto floats = [](char* out, auto value) { return write_float(out, value); };
@@ -81,7 +89,8 @@ const Column& as_text(const Column& column, Column& scratch) {
     case Kind::binary: write_binary(column, scratch); break;
   }
   scratch.type = {};
-  scratch.json_literals.clear();
+  scratch.marks.clear();
+  if (column.null_count > 0) scratch.marks.append(column.marks.view());
   scratch.null_count = column.null_count;
   scratch.validity.clear();
   scratch.validity.append(column.validity.view());

@@ -21,6 +21,18 @@ std::optional<Number> as_written(Float value) {
   return parse_number({shortest.data(), write_float(shortest.data(), value)});
 }
 
+// Whether `text` has more digits than it takes to name `value`, and they are not those of `value`.
+template <class Float>
+bool has_surplus_digits(std::string_view text, Float value) {
+  constexpr size_t kEnough = std::numeric_limits<Float>::max_digits10;
+  const std::optional<NumberParts> parts = text.size() > kEnough ? split_number(text) : std::nullopt;
+  if (!parts) return false;
+  std::string digits = fmt::format("{}{}", parts->whole, parts->fraction);
+  digits.erase(digits.find_last_not_of('0') + 1).erase(0, digits.find_first_not_of('0'));
+  if (digits.size() <= kEnough) return false;
+  return !fmt::format("{:.{}e}", std::abs(value), digits.size() - 1).starts_with(digits.insert(1, "."));
+}
+
 // One value at a time, in any spelling. The loops below try a fast way first.
 class ValueParser {
  public:
@@ -29,7 +41,7 @@ class ValueParser {
         spelling_(conversion.spelling),
         is_inferred_(conversion.spelled == Spelled::plainly),
         is_free_(conversion.spelled == Spelled::freely),
-        point_may_group_(conversion.point_may_group),
+        refuses_rounding_(conversion.refuses_rounding),
         losses_(losses) {}
 
   // The lowest and highest value of an integer or a scaled decimal.
@@ -52,8 +64,10 @@ class ValueParser {
     if (!number ||
         (is_inferred_ && (!is_plain_number(text) || number->has_exponent || number->scale > type_.scale)))
       return Misfit::invalid;
-    const std::optional<Int128> scaled = number->scaled(type_.scale);
+    const std::optional<Int128> whole = number->scaled(type_.scale);
+    const std::optional<Int128> scaled = whole ? whole : number->cut_to(type_.scale).scaled(type_.scale);
     if (!scaled || *scaled < range().first || *scaled > range().second) return Misfit::invalid;
+    if (!whole && !losses_.accept(Loss::truncate)) return Misfit::digits;
     value = static_cast<T>(*scaled);
     return Misfit::none;
   }
@@ -74,6 +88,19 @@ class ValueParser {
       if (written && given && !written->equals(*given) && given->scaled(0) != static_cast<Int128>(value))
         return Misfit::invalid;
     }
+    const bool is_rounded = refuses_rounding_ && has_surplus_digits(text, value);
+    return is_rounded && !losses_.accept(Loss::truncate) ? Misfit::digits : Misfit::none;
+  }
+
+  // Of any length. It may also be NaN or infinite, as PostgreSQL's are.
+  Misfit long_number(std::string_view text, bool is_json_number, Buffer& out) const {
+    std::string plain;
+    if (text != "NaN" && text != "Infinity" && text != "-Infinity") {
+      if (const Misfit misfit = is_json_number ? Misfit::none : to_plain(text, plain); misfit != Misfit::none)
+        return misfit;
+      if (!split_number(text) || (is_inferred_ && !is_plain_number(text))) return Misfit::invalid;
+    }
+    out.append(text);
     return Misfit::none;
   }
 
@@ -93,7 +120,8 @@ class ValueParser {
       return Misfit::invalid;
     if (moment->depends_on_order && !moment->day) return Misfit::unknown_date_order;
     if (moment->day.has_value() == (type_.kind == Kind::time)) return Misfit::invalid;
-    if (type_.kind == Kind::timestamp_offset && !moment->offset_minutes) return Misfit::invalid;
+    if (type_.kind == Kind::timestamp_offset && !moment->offset_minutes && !losses_.accept(Loss::time_offset))
+      return Misfit::no_offset;
 
     const int64_t ticks = moment->ticks.value_or(0);
     const int64_t excess =
@@ -131,11 +159,11 @@ class ValueParser {
     const bool is_digits_and_point =
         text.find_first_not_of("0123456789.") == std::string_view::npos && text.find('.') == text.rfind('.');
     if (is_digits_and_point && spelling_.decimal_mark != ',' &&
-        (spelling_.decimal_mark == '.' || !point_may_group_))
+        (spelling_.decimal_mark == '.' || !spelling_.point_may_group))
       return Misfit::none;
     const char shown = spelling_.decimal_mark == 0 ? decimal_mark_in(text) : '.';
     if (shown == ',' || (spelling_.decimal_mark == 0 &&
-                         (text.contains(',') || (shown == 0 && has_point && point_may_group_)))) {
+                         (text.contains(',') || (shown == 0 && has_point && spelling_.point_may_group)))) {
       return is_number_with_either_mark(text) ? Misfit::unknown_decimal_mark : Misfit::invalid;
     }
     text = plain = normalise_number(text, spelling_.decimal_mark == ',' ? ',' : '.');
@@ -146,7 +174,7 @@ class ValueParser {
   Spelling spelling_;
   bool is_inferred_;
   bool is_free_;
-  bool point_may_group_;
+  bool refuses_rounding_;
   Losses& losses_;
 };
 
@@ -158,10 +186,13 @@ struct ColumnConverter {
 
   // "42" in quotes is no number, however it is spelled.
   void refuse_json_strings() const {
-    const std::string_view flags = text.json_literals.view();
-    for (size_t row = flags.find('\0'); row != std::string_view::npos; row = flags.find('\0', row + 1)) {
+    for (const size_t row : text.rows_marked(Mark::string)) {
       if (!text.is_null(row)) on_misfit(row, Misfit::invalid);
     }
+  }
+
+  bool stands_for_null(size_t row, std::string_view value) const {
+    return text.is_null(row) || (conversion.spelled == Spelled::freely && trim(value).empty());
   }
 
   // `fast(value)` returns nothing to leave a value to `slow(value, row, result)`.
@@ -179,7 +210,7 @@ struct ColumnConverter {
         values[row] = *quick;
         continue;
       }
-      if (!text.is_null(row) && (conversion.spelled != Spelled::freely || !trim(value).empty())) {
+      if (!stands_for_null(row, value)) {
         const Misfit misfit = slow(value, row, values[row]);
         if (misfit == Misfit::none) continue;
         on_misfit(row, misfit);
@@ -202,7 +233,7 @@ struct ColumnConverter {
     const int scale = conversion.type.scale;
     const char mark = conversion.spelling.decimal_mark;
     const int most_scale =
-        mark == ',' ? 0 : std::min(scale, mark == 0 && conversion.point_may_group ? 2 : scale);
+        mark == ',' ? 0 : std::min(scale, mark == 0 && conversion.spelling.point_may_group ? 2 : scale);
     const int usual_scale = most_scale == scale ? scale : -1;
     each<T>(
         [=](std::string_view value) -> std::optional<T> {
@@ -267,6 +298,21 @@ struct ColumnConverter {
     }
   }
 
+  void long_numbers(const ValueParser& parser) const {
+    typed.reset(conversion.type, text.rows);
+    size_t* offsets = typed.begin_offsets();
+    if (conversion.spelled == Spelled::plainly) refuse_json_strings();
+    for (size_t row = 0; row < text.rows; ++row) {
+      const std::string_view value = text.bytes_at(row);
+      const Misfit misfit = stands_for_null(row, value)
+                                ? Misfit::none
+                                : parser.long_number(value, text.is_json_literal(row), typed.data);
+      if (misfit != Misfit::none) on_misfit(row, misfit);
+      offsets[row + 1] = typed.data.size();
+      if (offsets[row + 1] == offsets[row]) typed.set_null(row);
+    }
+  }
+
   void binary() const {
     typed.reset(conversion.type, text.rows);
     size_t* offsets = typed.begin_offsets();
@@ -306,11 +352,12 @@ void convert_text(const Column& text, const Conversion& conversion, Column& type
           [](std::string_view value, size_t, Uuid& result) { return ValueParser::uuid(value, result); });
       break;
     case Kind::binary: converter.binary(); break;
+    case Kind::number: converter.long_numbers(parser); break;
     default: converter.exact_numbers<int64_t>(parser);
   }
 }
 
-std::string describe_misfit(std::string_view value, const Type& type, Misfit misfit) {
+std::string describe_misfit(std::string_view value, std::string_view type, Misfit misfit) {
   const std::string shown = excerpt(value);
   switch (misfit) {
     case Misfit::unknown_decimal_mark:
@@ -320,10 +367,12 @@ std::string describe_misfit(std::string_view value, const Type& type, Misfit mis
     case Misfit::unknown_date_order:
       return fmt::format(
           "'{}' is ambiguous: the column shows neither the day nor the month to come first, or both", shown);
-    case Misfit::time_precision: return fmt::format("'{}' is more precise than {}", shown, name_of(type));
-    case Misfit::time_offset:
-      return fmt::format("'{}' has an offset, which {} cannot keep", shown, name_of(type));
-    default: return fmt::format("'{}' is not a value of type {}", shown, name_of(type));
+    case Misfit::time_precision: return fmt::format("'{}' is more precise than {}", shown, type);
+    case Misfit::time_offset: return fmt::format("'{}' has an offset, which {} cannot keep", shown, type);
+    case Misfit::no_offset: return fmt::format("'{}' has no offset, which {} needs", shown, type);
+    case Misfit::digits:
+      return fmt::format("'{}' is not a value of type {}: it has too many digits", shown, type);
+    default: return fmt::format("'{}' is not a value of type {}", shown, type);
   }
 }
 
@@ -335,7 +384,18 @@ std::string remedy_for_misfit(std::string_view column, Misfit misfit) {
     case Misfit::unknown_date_order: return "Give --in-date-order dmy or --in-date-order mdy.";
     case Misfit::time_precision: return as_text + ", or pass --allow-loss time-precision to cut it.";
     case Misfit::time_offset: return as_text + ", or pass --allow-loss time-offset to drop it.";
+    case Misfit::no_offset: return as_text + ", or pass --allow-loss time-offset to take it as UTC.";
     default: return as_text + ", give it a wider type, or name what stands for NULL with --in-null.";
+  }
+}
+
+std::optional<Loss> loss_of(Misfit misfit) {
+  switch (misfit) {
+    case Misfit::time_precision: return Loss::time_precision;
+    case Misfit::time_offset:
+    case Misfit::no_offset: return Loss::time_offset;
+    case Misfit::digits: return Loss::truncate;
+    default: return std::nullopt;
   }
 }
 

@@ -8,14 +8,6 @@
 
 namespace tablehaul {
 
-// How a column's text is written, where that varies by country.
-struct Spelling {
-  char decimal_mark = 0;  // 0 while unknown
-  DateOrder date_order = DateOrder::unknown;
-
-  bool operator==(const Spelling&) const = default;
-};
-
 // Which spellings a conversion takes.
 enum class Spelled : uint8_t {
   plainly,      // only those that its type was inferred from, so 0042 is no integer
@@ -27,7 +19,7 @@ struct Conversion {
   Type type;
   Spelled spelled = Spelled::freely;
   Spelling spelling;
-  bool point_may_group = false;  // whether 1.234 is in doubt while the decimal mark is unknown
+  bool refuses_rounding = false;  // to a float, of a number with more digits than any float of its size needs
 };
 
 // Why a value did not convert.
@@ -38,6 +30,8 @@ enum class Misfit : uint8_t {
   unknown_date_order,
   time_precision,  // fits if that loss is allowed
   time_offset,
+  no_offset,
+  digits,
 };
 
 // Fills `typed` from a string column. A value that does not fit becomes NULL, after `on_misfit` has been
@@ -46,8 +40,15 @@ void convert_text(const Column& text, const Conversion& conversion, Column& type
                   const std::function<void(size_t row, Misfit misfit)>& on_misfit);
 
 // "'1.6' is not a value of type int64", and what to do about it.
-std::string describe_misfit(std::string_view value, const Type& type, Misfit misfit);
+std::string describe_misfit(std::string_view value, std::string_view type, Misfit misfit);
 std::string remedy_for_misfit(std::string_view column, Misfit misfit);
+
+// The loss that would let such a value in.
+std::optional<Loss> loss_of(Misfit misfit);
+
+inline bool is_ambiguous(Misfit misfit) {
+  return misfit == Misfit::unknown_date_order || misfit == Misfit::unknown_decimal_mark;
+}
 
 // Whether `text` is a plain number that a double holds to its last digit.
 bool is_exact_as_double(std::string_view text, bool is_json_number);

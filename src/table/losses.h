@@ -4,8 +4,10 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/error.h"
 
@@ -17,13 +19,38 @@ enum class Loss : uint8_t { time_precision, time_offset, truncate, characters, n
 inline constexpr std::array<std::string_view, 7> kLossNames{
     "time-precision", "time-offset", "truncate", "characters", "nul", "newlines", "empty-vs-null"};
 
-// Which losses are permitted, and how many values each has changed. Counting is safe from any thread.
+// What the record rules have done to values, and the rows that they have turned away.
+enum class Ruling : uint8_t {
+  ignored,
+  null_marker,
+  newlines_replaced,
+  nested_as_json,
+  absent,
+  substituted_absent,
+  substituted_invalid,
+  lacked_required,
+  failed_precondition,
+  rejected_nested,
+  rejected_absent,
+};
+
+inline constexpr size_t kRulingCount = static_cast<size_t>(Ruling::rejected_absent) + 1;
+
+// Which losses are permitted, and how many values each loss or ruling has met. Counting is safe from any
+// thread.
 class Losses {
  public:
   void allow(Loss loss) { allowed_.at(static_cast<size_t>(loss)) = true; }
   uint64_t count(Loss loss) const { return counts_.at(static_cast<size_t>(loss)); }
 
+  uint64_t count(Ruling ruling) const { return counts_.at(index_of(ruling)); }
+  void add(Ruling ruling, uint64_t count = 1) { counts_.at(index_of(ruling)) += count; }
+
   void reset_counts() { std::ranges::fill(counts_, 0); }
+
+  // For work that may be done twice: it counts apart, and hands its counts over once it stands.
+  void allow_as(const Losses& other) { allowed_ = other.allowed_; }
+  void move_counts_to(Losses& total);
 
   // Counts one changed value, if that is permitted.
   bool accept(Loss loss) {
@@ -33,9 +60,23 @@ class Losses {
   }
 
  private:
+  static size_t index_of(Ruling ruling) { return kLossNames.size() + static_cast<size_t>(ruling); }
+
   std::array<bool, kLossNames.size()> allowed_{};
-  std::array<std::atomic<uint64_t>, kLossNames.size()> counts_{};
+  std::array<std::atomic<uint64_t>, kLossNames.size() + kRulingCount> counts_{};
 };
+
+// Why a row cannot be copied. It ends the run, or becomes a reject.
+struct RowProblem {
+  size_t row = 0;      // in its batch
+  std::string column;  // empty if it is the whole row's
+  std::string reason;
+  std::string remedy;
+  std::optional<Ruling> ruling;  // if a record rule turned it away
+};
+
+// Sorts them by row, and drops all but each row's first.
+std::vector<RowProblem>& first_for_each_row(std::vector<RowProblem>& problems);
 
 // A value that was refused. Whoever knows where the batch came from can say that instead of the row's number.
 class ValueRefused : public Error {
@@ -46,7 +87,8 @@ class ValueRefused : public Error {
         detail(std::move(detail_text)) {}
 
   size_t row;
-  std::string detail;  // the column and the problem
+  std::string detail;                    // the column and the problem
+  bool is_for_lack_of_evidence = false;  // a look at every row of the source may settle it
 };
 
 // Where the values of a Column belong in the table, so that code which sees only the column can name them.

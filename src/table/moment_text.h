@@ -6,12 +6,10 @@
 #include <string_view>
 
 #include "base/buffer.h"
+#include "table/spelling.h"
 #include "table/values.h"
 
 namespace tablehaul {
-
-// Which comes first in 01/02/2024.
-enum class DateOrder : uint8_t { unknown, day_first, month_first };
 
 struct Moment {
   std::optional<int32_t> day;

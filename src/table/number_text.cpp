@@ -20,6 +20,13 @@ bool take_sign(std::string_view& text) {
   return is_negative;
 }
 
+std::string_view take_digits(std::string_view& text) {
+  const std::string_view digits(text.begin(),
+                                std::ranges::find_if(text, [](char c) { return c < '0' || c > '9'; }));
+  text.remove_prefix(digits.size());
+  return digits;
+}
+
 void replace_all(std::string& text, std::string_view from, std::string_view to) {
   for (size_t at = text.find(from); at != kNone; at = text.find(from, at + to.size()))
     text.replace(at, from.size(), to);
@@ -47,32 +54,49 @@ bool Number::equals(const Number& other) const {
   return is_negative == other.is_negative && scaled(common) && scaled(common) == other.scaled(common);
 }
 
-std::optional<Number> parse_number(std::string_view text) {
-  Number number{.is_negative = take_sign(text)};
-  bool has_point = false;
-  bool has_digit = false;
-  size_t at = 0;
-  for (; at < text.size(); ++at) {
-    const auto digit = static_cast<uint8_t>(text[at] - '0');
-    if (digit > 9) {
-      if (text[at] != '.' || std::exchange(has_point, true)) break;
-    } else if (number.digits < power_of_ten(kMaxDecimalDigits - 1) && number.scale < 10'000) {
-      has_digit = true;
-      number.digits = 10 * number.digits + digit;
-      if (has_point) ++number.scale;
-    } else if (digit != 0 || !has_point) {
-      return std::nullopt;
-    }
+Number Number::cut_to(int to_scale) const {
+  if (scale <= to_scale) return *this;
+  const int shift = scale - to_scale;
+  return {.is_negative = is_negative,
+          .digits = shift > kMaxDecimalDigits ? 0 : digits / power_of_ten(shift),
+          .scale = to_scale};
+}
+
+std::optional<NumberParts> split_number(std::string_view text) {
+  NumberParts parts{.is_negative = take_sign(text), .whole = take_digits(text)};
+  if (text.starts_with('.')) {
+    text.remove_prefix(1);
+    parts.fraction = take_digits(text);
   }
-  if (!has_digit) return std::nullopt;
-  if (at == text.size()) return number;
-  if (text[at] != 'e' && text[at] != 'E') return std::nullopt;
-  text.remove_prefix(at + 1);
+  if (parts.whole.empty() && parts.fraction.empty()) return std::nullopt;
+  if (text.empty()) return parts;
+  if (text[0] != 'e' && text[0] != 'E') return std::nullopt;
+  text.remove_prefix(1);
   const bool shrinks = take_sign(text);
   const std::optional<uint64_t> exponent = parse_unsigned(text);
   if (!exponent || *exponent > 10'000) return std::nullopt;
-  number.has_exponent = true;
-  number.scale += (shrinks ? 1 : -1) * static_cast<int>(*exponent);
+  parts.exponent = (shrinks ? -1 : 1) * static_cast<int>(*exponent);
+  return parts;
+}
+
+std::optional<Number> parse_number(std::string_view text) {
+  const std::optional<NumberParts> parts = split_number(text);
+  if (!parts) return std::nullopt;
+  Number number{.is_negative = parts->is_negative, .has_exponent = parts->exponent.has_value()};
+  const auto add = [&](char digit) {
+    const bool has_room = number.digits < power_of_ten(kMaxDecimalDigits - 1) && number.scale < 10'000;
+    if (has_room) number.digits = 10 * number.digits + static_cast<uint8_t>(digit - '0');
+    return has_room;
+  };
+  if (!std::ranges::all_of(parts->whole, add)) return std::nullopt;
+  for (const char digit : parts->fraction) {
+    if (add(digit)) {
+      ++number.scale;
+    } else if (digit != '0') {
+      return std::nullopt;
+    }
+  }
+  number.scale -= parts->exponent.value_or(0);
   return number;
 }
 
@@ -82,6 +106,28 @@ bool is_plain_number(std::string_view text) {
   if (text.empty() || text[0] == '+' || text.ends_with('.')) return false;
   if (text.size() > 1 && text[0] == '0' && kDigits.contains(text[1])) return false;
   return !is_negative || text.find_first_not_of("0.") != kNone;
+}
+
+bool is_json_number(std::string_view text) {
+  const char* at = text.begin();
+  const auto skip = [&](char one, char other) {
+    const bool found = at < text.end() && (*at == one || *at == other);
+    if (found) ++at;
+    return found;
+  };
+  const auto skip_digits = [&] {
+    const char* start = at;
+    while (at < text.end() && *at >= '0' && *at <= '9') ++at;
+    return at > start;
+  };
+  skip('-', '-');
+  if (!skip('0', '0') && !skip_digits()) return false;
+  if (skip('.', '.') && !skip_digits()) return false;
+  if (skip('e', 'E')) {
+    skip('+', '-');
+    if (!skip_digits()) return false;
+  }
+  return at == text.end();
 }
 
 bool is_number_with_either_mark(std::string_view text) {

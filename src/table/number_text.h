@@ -24,15 +24,31 @@ struct Number {
   // The value times 10^`to_scale`, if that is whole and has at most 38 digits.
   std::optional<Int128> scaled(int to_scale) const;
 
+  // Without the digits past `to_scale`.
+  Number cut_to(int to_scale) const;
+
   bool equals(const Number& other) const;
 };
 
 // A sign, digits with a point, and an exponent, with at most 38 significant digits.
 std::optional<Number> parse_number(std::string_view text);
 
+// The same grammar, with any number of digits.
+struct NumberParts {
+  bool is_negative = false;
+  std::string_view whole;
+  std::string_view fraction;
+  std::optional<int> exponent;
+};
+
+std::optional<NumberParts> split_number(std::string_view text);
+
 // Whether nothing of `text` would be lost by reading it as a number: no plus, no leading zero as in 0042, no
 // -0.
 bool is_plain_number(std::string_view text);
+
+// Whether `text` is a number by JSON's grammar.
+bool is_json_number(std::string_view text);
 
 // The decimal mark that a number's spelling proves, '.' or ','. Otherwise 0: 1,234 and 1.234 could be either.
 char decimal_mark_in(std::string_view text);

@@ -26,6 +26,11 @@ std::string name_of(const Type& type) {
   return type.length == 0 ? std::string(name) : fmt::format("{}({})", name, type.length);
 }
 
+int whole_digits(const Type& type) {
+  return type.kind == Kind::decimal ? type.precision - type.scale
+                                    : std::array{1, 3, 5, 10, 19}.at(static_cast<size_t>(type.kind));
+}
+
 void name_unnamed_columns(Schema& schema) {
   for (size_t index = 0; index < schema.size(); ++index) {
     if (schema[index].name.empty()) schema[index].name = "column" + std::to_string(index + 1);

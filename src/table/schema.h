@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "table/spelling.h"
+
 namespace tablehaul {
 
 // The logical types, each with how a Column stores it.
@@ -31,6 +33,7 @@ enum class Kind : uint8_t {
 inline bool has_fixed_width(Kind kind) { return kind < Kind::binary && kind != Kind::number; }
 
 inline bool is_text(Kind kind) { return kind >= Kind::string || kind == Kind::number; }
+inline bool is_integer(Kind kind) { return kind > Kind::boolean && kind <= Kind::int64; }
 inline bool is_number(Kind kind) { return kind > Kind::boolean && kind <= Kind::number; }
 inline bool has_seconds(Kind kind) { return kind >= Kind::time && kind <= Kind::timestamp_offset; }
 
@@ -47,14 +50,27 @@ struct Type {
 std::string name_of(const Type& type);
 Type type_named(std::string_view name);
 
+// Who says what a field's type is.
+enum class Basis : uint8_t {
+  stored,    // a database, Parquet or a manifest
+  declared,  // the user
+  sampled,   // the first rows; Source::settle_schema can look at the rest
+  guessed,   // the rows so far, and nothing more can be had
+};
+
 struct Field {
   std::string name;
   Type type;
   bool nullable = true;
   std::string source_type;  // as the source calls it, such as "nvarchar(50)"
+  Basis basis = Basis::stored;
+  Spelling spelling;  // for whoever converts its text
 };
 
 using Schema = std::vector<Field>;
+
+// Digits before the point, of an integer or a decimal.
+int whole_digits(const Type& type);
 
 // Calls them column1, column2 and so on, by their place.
 void name_unnamed_columns(Schema& schema);

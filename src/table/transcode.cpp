@@ -2,6 +2,7 @@
 
 #include <simdutf.h>
 
+#include "base/text.h"
 #include "bytes/simd.h"
 
 namespace tablehaul {
@@ -76,9 +77,8 @@ void transcode_utf8(Column& column, Buffer& scratch, const Place& place) {
 void repair_utf8(Column& column, Buffer& scratch,
                  const std::function<void(size_t, std::string_view)>& on_invalid) {
   if (simdutf::validate_ascii(column.data.data(), column.data.size())) return;
-  const auto is_continuation = [](uint8_t byte) { return (byte & 0xC0) == 0x80; };
   if (simdutf::validate_utf8(column.data.data(), column.data.size()) &&
-      !any_value_starts_inside_character<uint8_t>(column, is_continuation)) {
+      !any_value_starts_inside_character<char>(column, [](char byte) { return continues_character(byte); })) {
     return;
   }
   rewrite_values(column, scratch, [&](size_t row, std::string_view value) {
@@ -89,7 +89,7 @@ void repair_utf8(Column& column, Buffer& scratch,
       scratch.append(value.substr(0, valid.count));
       scratch.append("\uFFFD");
       value.remove_prefix(valid.count + 1);
-      while (!value.empty() && is_continuation(static_cast<uint8_t>(value[0]))) value.remove_prefix(1);
+      while (!value.empty() && continues_character(value[0])) value.remove_prefix(1);
     }
     scratch.append(value);
   });

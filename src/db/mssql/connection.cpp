@@ -183,30 +183,71 @@ tds::LoginReply Connection::read_login_reply(tds::LoginReply reply) {
 std::unique_ptr<tds::ResultReader> Connection::execute(std::string_view sql) {
   // What is left of a batch that failed.
   for (Buffer rest; packets_->pull(rest);) rest.clear();
-  send(PacketType::sql_batch, tds::encode_sql_batch(sql));
-  return std::make_unique<tds::ResultReader>(*packets_);
+  send(PacketType::sql_batch, tds::encode_sql_batch(sql, transaction_));
+  return std::make_unique<tds::ResultReader>(*packets_, &transaction_);
 }
 
-std::vector<std::string> Connection::query_column(std::string_view sql) {
+std::vector<std::vector<std::string>> Connection::query(std::string_view sql) {
   const std::unique_ptr<tds::ResultReader> result = execute(sql);
-  std::vector<std::string> values;
+  const size_t width = result->columns().size();
+  std::vector<std::vector<std::string>> values;
   Losses none;
   Column column;
-  Column scratch;
   RawRows rows;
   for (result->fetch(rows, kMiB); rows.rows > 0; rows.clear(), result->fetch(rows, kMiB)) {
-    const RawColumn raw{.bytes = rows.bytes.data(),
-                        .cells = rows.cells.as<Cell>(),
-                        .stride = result->columns().size(),
-                        .rows = rows.rows};
-    tds::make_value_decoder(result->columns().front())(
-        raw, column, {.column = "catalog", .first_row = 0, .losses = &none});
-    const Column& text = as_text(column, scratch);
-    for (size_t row = 0; row < text.rows; ++row) {
-      if (!text.is_null(row)) values.emplace_back(text.bytes_at(row));
+    const size_t first = values.size();
+    values.resize(first + rows.rows);
+    for (size_t index = 0; index < width; ++index) {
+      const RawColumn raw{.bytes = rows.bytes.data(),
+                          .cells = rows.cells.as<Cell>() + index,
+                          .stride = width,
+                          .rows = rows.rows};
+      tds::make_value_decoder(result->columns()[index])(
+          raw, column, {.column = "catalog", .first_row = 0, .losses = &none});
+      for (size_t row = 0; row < rows.rows; ++row)
+        values[first + row].push_back(column.is_null(row) ? "" : text_at(column, row));
     }
   }
   return values;
+}
+
+std::vector<std::string> Connection::query_column(std::string_view sql) {
+  std::vector<std::string> values;
+  for (std::vector<std::string>& row : query(sql)) {
+    if (!row.front().empty()) values.push_back(std::move(row.front()));
+  }
+  return values;
+}
+
+std::optional<uint64_t> Connection::read_count(tds::ResultReader& reply) {
+  RawRows rows;
+  for (reply.fetch(rows, kMiB); rows.rows > 0; reply.fetch(rows, kMiB)) rows.clear();
+  return reply.rows_affected();
+}
+
+std::optional<uint64_t> Connection::run(std::string_view sql) { return read_count(*execute(sql)); }
+
+void Connection::begin_bulk() {
+  bulk_.emplace(static_cast<Stream&>(*this), PacketType::bulk_load, packet_size_, !tls_);
+}
+
+bool Connection::send_bulk(std::string_view tokens) {
+  try {
+    if (bulk_) bulk_->add(tokens);
+  } catch (const Error& lost) {
+    // A server that hangs up may have said why.
+    if (lost.cause() == Cause::tcp && socket_->has_input()) const tds::ResultReader reply(*packets_);
+    throw;
+  }
+  return !socket_->has_input();
+}
+
+std::optional<uint64_t> Connection::end_bulk(std::string_view last_tokens) {
+  send_bulk(last_tokens);
+  if (bulk_) bulk_->finish();
+  bulk_.reset();
+  tds::ResultReader reply(*packets_, &transaction_);
+  return read_count(reply);
 }
 
 // Closing with unread data would reset the connection, and could drop the request with it. So read on,

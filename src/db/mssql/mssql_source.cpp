@@ -9,10 +9,6 @@
 namespace tablehaul::mssql {
 namespace {
 
-constexpr Quoting kBrackets{.open = '[', .close = ']'};
-
-std::string literal(std::string_view text) { return "N" + enclose(text, '\'', '\''); }
-
 class ResultRows final : public RowReader {
  public:
   ResultRows(std::unique_ptr<Connection> connection, const std::string& statement)
@@ -81,9 +77,7 @@ class Catalog {
     try {
       return connection_.query_column(sql);
     } catch (const Error& failure) {
-      const Cause cause = failure.cause();
-      const bool is_refusal = cause == Cause::server || cause == Cause::permission || cause == Cause::missing;
-      if (!is_refusal || failure.retry_may_help()) throw;
+      if (!is_refusal(failure)) throw;
       return {};
     }
   }

@@ -12,6 +12,10 @@
 namespace tablehaul::postgres {
 namespace {
 
+constexpr size_t kCopyMessageSize = 65'536;
+// Not for ever: under TLS, the last bytes may already be out of the socket and inside OpenSSL.
+constexpr std::chrono::milliseconds kLongestWait{200};
+
 // libpq's messages run over several indented lines.
 std::string one_line(std::string_view message) {
   std::string line;
@@ -43,16 +47,21 @@ Error statement_failure(const PGresult* result) {
   if (state_field == nullptr)
     return {Cause::tcp, one_line(PQresultErrorMessage(result)), "Run it again.", Error::Retry::may_help};
   const std::string_view state = state_field;
-  const std::string message =
+  std::string message =
       fmt::format("the server says: {} ({})", PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY), state);
+  if (const char* detail = PQresultErrorField(result, PG_DIAG_MESSAGE_DETAIL))
+    message += ". " + excerpt(one_line(detail), 300);
   if (state == "42501" && message.contains("row-level security")) {
     return {Cause::permission, message,
             "Use a role with BYPASSRLS, or a --query to copy only the rows that this one sees."};
   }
-  if (state == "42501") return {Cause::permission, message, "Ask for SELECT permission on it."};
+  if (state == "42501") return {Cause::permission, message, "Ask for that permission."};
   if (state == "42P01" || state == "42703" || state == "3F000") {
     return {Cause::missing, message, "Check the name. --table and --columns match its case exactly."};
   }
+  if (state == "53200" && message.contains("shared memory"))
+    return {Cause::server, message,
+            "Raise the server's max_locks_per_transaction, or load fewer tables in one run."};
   const bool is_passing = state.starts_with("40") || state.starts_with("57P") || state.starts_with("08");
   return {Cause::server, message, {}, is_passing ? Error::Retry::may_help : Error::Retry::never};
 }
@@ -142,10 +151,17 @@ void Connection::receive() {
   if (::ioctl(PQsocket(handle()), FIONREAD, &waiting) != 0 || waiting == 0) {
     // The server is the limit, and waking us for each 8 kB that it sends costs it a quarter of its time.
     std::this_thread::sleep_for(std::chrono::microseconds(500));
-    // Not for ever: under TLS, the last bytes may already be out of the socket and inside OpenSSL.
-    waiter_.wait(PQsocket(handle()), POLLIN, deadline_after(std::chrono::milliseconds(200)));
+    waiter_.wait(PQsocket(handle()), POLLIN, deadline_after(kLongestWait));
   }
   if (PQconsumeInput(handle()) == 0) fail();
+}
+
+// Without the pause that `receive` makes for rows, which thousands of short statements could not afford.
+void Connection::receive_reply() {
+  while (PQisBusy(handle()) != 0) {
+    waiter_.wait(PQsocket(handle()), POLLIN, deadline_after(kLongestWait));
+    if (PQconsumeInput(handle()) == 0) fail();
+  }
 }
 
 void Connection::send(const std::string& sql) {
@@ -162,13 +178,63 @@ Result Connection::next_result() {
 }
 
 Result Connection::last_result() {
-  Result last;
-  while (Result result = next_result()) last = std::move(result);
-  return last;
+  for (Result last;;) {
+    receive_reply();
+    Result result = next_result();
+    if (!result) return last;
+    last = std::move(result);
+  }
 }
 
 Result Connection::run(const std::string& sql) {
   send(sql);
+  return last_result();
+}
+
+std::vector<std::vector<std::string>> Connection::query(const std::string& sql) {
+  const Result result = run(sql);
+  std::vector<std::vector<std::string>> rows(static_cast<size_t>(PQntuples(result.get())));
+  for (int index = 0; std::vector<std::string>& row : rows) {
+    for (int column = 0; column < PQnfields(result.get()); ++column)
+      row.emplace_back(PQgetvalue(result.get(), index, column));
+    ++index;
+  }
+  return rows;
+}
+
+std::string Connection::literal(std::string_view text) const {
+  const Handle<char, PQfreemem> escaped(PQescapeLiteral(handle(), text.data(), text.size()));
+  if (!escaped) throw Error(Cause::usage, "a name is not valid UTF-8", "Run the command in a UTF-8 locale.");
+  return escaped.get();
+}
+
+void Connection::begin_copy(const std::string& sql) {
+  send(sql);
+  receive_reply();
+  if (PQresultStatus(next_result().get()) != PGRES_COPY_IN || PQsetnonblocking(handle(), 1) != 0) fail();
+}
+
+void Connection::flush() {
+  for (int state = PQflush(handle()); state != 0; state = PQflush(handle())) {
+    if (state < 0) fail();
+    waiter_.wait(PQsocket(handle()), POLLIN | POLLOUT, kNoDeadline);
+    if (PQconsumeInput(handle()) == 0) fail();
+  }
+}
+
+void Connection::send_copy(std::string_view bytes) {
+  // The server holds each message whole, so they should fit its cache.
+  for (size_t start = 0; start < bytes.size(); start += kCopyMessageSize) {
+    const std::string_view message = bytes.substr(start, kCopyMessageSize);
+    if (PQputCopyData(handle(), message.data(), static_cast<int>(message.size())) != 1) fail();
+    flush();
+  }
+}
+
+Result Connection::end_copy() {
+  if (PQputCopyEnd(handle(), nullptr) != 1) fail();
+  flush();
+  if (PQsetnonblocking(handle(), 0) != 0) fail();
   return last_result();
 }
 

@@ -3,6 +3,7 @@
 #include <libpq-fe.h>
 
 #include <string>
+#include <vector>
 
 #include "db/postgres/settings.h"
 #include "net/steps.h"
@@ -30,10 +31,19 @@ class Connection {
   // Runs statements and returns the last result.
   Result run(const std::string& sql);
 
+  // Likewise as text, with NULL as empty text.
+  std::vector<std::vector<std::string>> query(const std::string& sql);
+  std::string literal(std::string_view text) const;
+
+  // COPY … FROM STDIN.
+  void begin_copy(const std::string& sql);
+  void send_copy(std::string_view bytes);
+  Result end_copy();
+
   // The columns that a statement would return.
   Result describe(const std::string& sql);
 
-  // Waits until the server has sent more.
+  // Waits until the server has sent more rows.
   void receive();
 
   [[noreturn]] void fail() const;
@@ -41,6 +51,8 @@ class Connection {
  private:
   bool connect(const Settings& settings);
   Result last_result();
+  void flush();
+  void receive_reply();
 
   Waiter waiter_;
   Handle<PGconn, PQfinish> connection_;

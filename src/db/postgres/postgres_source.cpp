@@ -6,12 +6,11 @@
 
 #include "base/text.h"
 #include "db/postgres/connection.h"
+#include "db/postgres/copy_encoder.h"
 #include "db/postgres/types.h"
 
 namespace tablehaul::postgres {
 namespace {
-
-constexpr Quoting kDoubleQuotes{.open = '"', .close = '"'};
 
 Schema schema_of(const std::vector<ColumnInfo>& columns) {
   Schema schema;
@@ -55,9 +54,8 @@ class CopyRows final : public RowReader {
  private:
   // The server sends each row as one message: a count of fields, then each one's length and bytes.
   void add_message(RawRows& rows, std::string_view message) {
-    constexpr std::string_view kHeader("PGCOPY\n\xFF\r\n\0\0\0\0\0\0\0\0\0", 19);
-    if (row_count_ == 0 && message.starts_with(kHeader)) message.remove_prefix(kHeader.size());
-    if (message.empty() || message == "\xFF\xFF") return;
+    if (row_count_ == 0 && message.starts_with(kCopyHeader)) message.remove_prefix(kCopyHeader.size());
+    if (message.empty() || message == kCopyTrailer) return;
     size_t position = rows.add_value(message).offset;
     const char* bytes = rows.bytes.data();
     const size_t end = rows.bytes.size();
@@ -191,10 +189,8 @@ class PostgresSource final : public Source {
 
   std::optional<uint64_t> estimate_rows(Connection& connection) const {
     const std::string name = kDoubleQuotes.names(selection_.table, ".");
-    const Handle<char, PQfreemem> literal(PQescapeLiteral(connection.handle(), name.c_str(), name.size()));
-    if (!literal) return std::nullopt;
-    const Result result = connection.run(
-        fmt::format("SELECT reltuples::bigint FROM pg_class WHERE oid = {}::regclass", literal.get()));
+    const Result result = connection.run(fmt::format(
+        "SELECT reltuples::bigint FROM pg_class WHERE oid = {}::regclass", connection.literal(name)));
     return PQntuples(result.get()) == 1 ? parse_unsigned(PQgetvalue(result.get(), 0, 0)) : std::nullopt;
   }
 

@@ -10,9 +10,6 @@
 namespace tablehaul::postgres {
 namespace {
 
-constexpr int64_t kTicksPerMicrosecond = 10;
-constexpr int64_t kMicrosecondsPerDay = kTicksPerDay / kTicksPerMicrosecond;
-constexpr int64_t kDayOf2000 = 10'957;
 // The calendar repeats after this, which brings any year within reach of the usual routines.
 constexpr int64_t kDaysIn400Years = 146'097;
 

@@ -69,6 +69,7 @@ void apply_modifier(ColumnInfo& column, int modifier) {
     const int precision = value >> 16;
     const int scale = ((value & 0x7FF) ^ 0x400) - 0x400;  // eleven bits with a sign
     column.field.source_type += fmt::format("({},{})", precision, scale);
+    column.scale = scale;
     if (precision <= kMaxDecimalDigits && scale >= 0 && scale <= precision) {
       type = {.kind = Kind::decimal,
               .precision = static_cast<uint8_t>(precision),
@@ -120,23 +121,22 @@ ColumnDecoder string_decoder() {
 
 }  // namespace
 
+ColumnInfo column_of_type(Oid type, int modifier) {
+  const auto* known = std::ranges::find(kKnownTypes, type, &KnownType::oid);
+  if (known == kKnownTypes.end())
+    return {.field = {.source_type = fmt::format("oid {}", type)}, .type = type, .cast = "text"};
+  ColumnInfo column{.field = {.type = {.kind = known->kind}, .source_type = std::string(known->name)},
+                    .type = type,
+                    .cast = known->cast};
+  apply_modifier(column, modifier);
+  return column;
+}
+
 std::vector<ColumnInfo> columns_of(const PGresult* result) {
-  std::vector<ColumnInfo> columns(static_cast<size_t>(PQnfields(result)));
-  for (int index = 0; ColumnInfo& column : columns) {
-    column.type = PQftype(result, index);
-    column.field.name = PQfname(result, index);
-    const auto* known = std::ranges::find(kKnownTypes, column.type, &KnownType::oid);
-    if (known == kKnownTypes.end()) {
-      column.field.source_type = fmt::format("oid {}", column.type);
-      column.cast = "text";
-    } else {
-      column.field.type.kind = known->kind;
-      column.field.source_type = known->name;
-      column.cast = known->cast;
-      apply_modifier(column, PQfmod(result, index));
-    }
-    ++index;
-  }
+  std::vector<ColumnInfo> columns;
+  for (int index = 0; index < PQnfields(result); ++index)
+    columns.emplace_back(column_of_type(PQftype(result, index), PQfmod(result, index))).field.name =
+        PQfname(result, index);
   return columns;
 }
 

@@ -12,8 +12,10 @@ struct ColumnInfo {
   Oid type = 0;
   // What a table's column is cast to, when we do not read its own binary form; otherwise empty.
   std::string_view cast;
+  std::optional<int> scale;  // of a numeric, if it has one. It may be negative.
 };
 
+ColumnInfo column_of_type(Oid type, int modifier);
 std::vector<ColumnInfo> columns_of(const PGresult* result);
 
 // For binary COPY, after any cast.

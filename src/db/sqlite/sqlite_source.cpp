@@ -1,31 +1,27 @@
 #include "db/sqlite/sqlite_source.h"
 
-#include <fmt/format.h>
-#include <sqlite3.h>
-
 #include <cerrno>
 
 #include "base/text.h"
 #include "bytes/simd.h"
 #include "db/row_reader.h"
+#include "db/sqlite/column_types.h"
+#include "db/sqlite/database.h"
 #include "table/transcode.h"
 #include "table/value_text.h"
 
 namespace tablehaul::sqlite {
 namespace {
 
-constexpr Quoting kDoubleQuotes{.open = '"', .close = '"'};
-
-using Statement = Handle<sqlite3_stmt, sqlite3_finalize>;
-
 // SQLite keeps any value in any column, so the declared type is only what most values will be.
-Kind kind_of(std::string_view declared) {
-  const std::string name = to_lower(declared);
-  if (name.contains("int")) return Kind::int64;
-  if (name.contains("char") || name.contains("clob") || name.contains("text")) return Kind::string;
-  if (name.contains("blob")) return Kind::binary;
-  if (name.contains("real") || name.contains("floa") || name.contains("doub")) return Kind::float64;
-  return Kind::variant;
+Type type_of(const std::string& declared) {
+  if (declared.starts_with(kExactNumber)) return type_declared_as(declared).type;
+  switch (affinity_of(declared)) {
+    case Affinity::integer: return {.kind = Kind::int64};
+    case Affinity::text: return {.kind = Kind::string};
+    case Affinity::real: return {.kind = Kind::float64};
+    default: return {.kind = to_lower(declared).contains("blob") ? Kind::binary : Kind::variant};
+  }
 }
 
 // A raw value is its bytes, and the byte before them is its storage class.
@@ -76,24 +72,15 @@ void decode(const Type& type, Buffer& scratch, const RawColumn& raw, Column& col
   }
 }
 
+const std::string& readable(const std::string& path) {
+  if (::access(path.c_str(), R_OK) != 0) throw system_error("cannot open " + path, errno);
+  return path;
+}
+
 class Rows final : public RowReader {
  public:
-  Rows(const std::string& path, const std::string& sql, std::stop_token stop)
-      : path_(path), stop_(std::move(stop)) {
-    if (::access(path.c_str(), R_OK) != 0) throw system_error("cannot open " + path, errno);
-    sqlite3* opened = nullptr;
-    const int status =
-        sqlite3_open_v2(path.c_str(), &opened, SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX, nullptr);
-    database_.reset(opened);
-    if (status != SQLITE_OK) fail();
-    sqlite3_progress_handler(
-        opened, 10'000,
-        [](void* token) { return static_cast<std::stop_token*>(token)->stop_requested() ? 1 : 0; }, &stop_);
-    // Or a misspelt "name" in a condition would be read as a string, and select nothing.
-    sqlite3_db_config(opened, SQLITE_DBCONFIG_DQS_DML, 0, nullptr);
-    sqlite3_busy_timeout(opened, 5'000);
-
-    rest_ = sql;
+  Rows(const std::string& path, std::string sql, std::stop_token stop)
+      : database_(readable(path), Database::Access::read, std::move(stop)), rest_(std::move(sql)) {
     statement_ = next_query();
     if (!statement_) throw no_result_set();
     Schema schema(static_cast<size_t>(sqlite3_column_count(statement_.get())));
@@ -101,14 +88,14 @@ class Rows final : public RowReader {
       const char* declared = sqlite3_column_decltype(statement_.get(), index);
       field.name = sqlite3_column_name(statement_.get(), index++);
       field.source_type = declared == nullptr ? "" : declared;
-      field.type.kind = kind_of(field.source_type);
+      field.type = type_of(field.source_type);
     }
     set_schema(std::move(schema));
   }
 
   void fetch(RawRows& rows, size_t target) override {
     while (statement_ && rows.footprint() < target) {
-      if (step(statement_)) {
+      if (database_.step(statement_)) {
         Cell* cells = rows.add_row(schema().size());
         for (size_t column = 0; column < schema().size(); ++column)
           cells[column] = add_value(rows, static_cast<int>(column));
@@ -127,29 +114,12 @@ class Rows final : public RowReader {
   }
 
  private:
-  [[noreturn]] void fail() const {
-    throw_if_stopped(stop_);
-    const std::string_view reason = sqlite3_errmsg(database_.get());
-    throw Error(reason.starts_with("no such") ? Cause::missing : Cause::server,
-                fmt::format("cannot read {}: {}", path_, reason));
-  }
-
-  bool step(const Statement& statement) const {
-    const int status = sqlite3_step(statement.get());
-    if (status != SQLITE_ROW && status != SQLITE_DONE) fail();
-    return status == SQLITE_ROW;
-  }
-
   // Runs statements up to the next one that has columns, and returns that one.
   Statement next_query() {
     while (!rest_.empty()) {
-      sqlite3_stmt* prepared = nullptr;
-      const char* tail = nullptr;
-      if (sqlite3_prepare_v2(database_.get(), rest_.c_str(), -1, &prepared, &tail) != SQLITE_OK) fail();
-      Statement statement(prepared);
-      rest_ = std::string(tail);
-      if (sqlite3_column_count(prepared) > 0) return statement;
-      if (statement) step(statement);
+      Statement statement = database_.prepare(rest_);
+      if (sqlite3_column_count(statement.get()) > 0) return statement;
+      if (statement) database_.step(statement);
     }
     return nullptr;
   }
@@ -166,13 +136,11 @@ class Rows final : public RowReader {
       return rows.add_value({bytes.data(), bytes.size()});
     }
     const void* bytes = storage_class == SQLITE_TEXT ? sqlite3_value_text(value) : sqlite3_value_blob(value);
-    if (bytes == nullptr && sqlite3_errcode(database_.get()) == SQLITE_NOMEM) fail();
+    if (bytes == nullptr && sqlite3_errcode(database_.handle()) == SQLITE_NOMEM) database_.fail();
     return rows.add_value({static_cast<const char*>(bytes), static_cast<size_t>(sqlite3_value_bytes(value))});
   }
 
-  std::string path_;
-  std::stop_token stop_;
-  Handle<sqlite3, sqlite3_close_v2> database_;
+  Database database_;
   Statement statement_;
   std::string rest_;  // the SQL after `statement_`
 };

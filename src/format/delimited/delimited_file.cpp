@@ -38,7 +38,7 @@ class DelimitedRecords final : public Records {
     raw_.clear();
     spans_.clear();
     faults_.clear();
-    next_row_ = next_fault_ = 0;
+    rewind();
     if (width_ == 0) return std::nullopt;
     Buffer& text = raw_.bytes;
     text.room(target);
@@ -60,7 +60,7 @@ class DelimitedRecords final : public Records {
     batch.rows = std::min(batch_rows_, raw_.rows - first_row_);
     next_row_ += batch.rows;
     for (; next_fault_ < faults_.size() && faults_[next_fault_].row < next_row_; ++next_fault_) {
-      problems.push_back(std::move(faults_[next_fault_]));
+      problems.push_back(faults_[next_fault_]);
       problems.back().row -= first_row_;
     }
     const char* begin = raw_.bytes.data() + spans_[first_row_].begin;
@@ -79,6 +79,8 @@ class DelimitedRecords final : public Records {
     }
     return true;
   }
+
+  void rewind() override { next_row_ = next_fault_ = 0; }
 
   const Schema& columns() const override { return file_.layout.columns; }
 

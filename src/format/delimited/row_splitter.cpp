@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "base/quantity.h"
+#include "base/text.h"
 
 namespace tablehaul {
 namespace {
@@ -208,8 +209,8 @@ RowSplitter::Row RowSplitter::split_by_widths(Cell* cells) {
   for (const size_t width : dialect_.widths) {
     const size_t begin = at;
     size_t characters = 0;
-    for (; at < end && (characters < width || (text_[at] & 0xC0) == 0x80); ++at)
-      characters += (text_[at] & 0xC0) == 0x80 ? 0U : 1U;
+    for (; at < end && (characters < width || continues_character(text_[at])); ++at)
+      characters += continues_character(text_[at]) ? 0U : 1U;
     cells[row.fields++] = {.offset = static_cast<uint32_t>(begin), .size = static_cast<uint32_t>(at - begin)};
     // Editors strip the spaces that pad the last column.
     if (characters < width && row.fields < dialect_.widths.size())

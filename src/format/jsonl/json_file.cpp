@@ -11,7 +11,7 @@
 #include "base/quantity.h"
 #include "base/text.h"
 #include "format/jsonl/json_splitter.h"
-#include "table/values.h"
+#include "table/number_text.h"
 
 namespace tablehaul {
 namespace {
@@ -72,12 +72,13 @@ void append_json(ondemand::value value, size_t depth, Buffer& out) {
 
 class JsonRecords final : public Records {
  public:
-  explicit JsonRecords(std::shared_ptr<JsonSplitter> splitter) : splitter_(std::move(splitter)) {}
+  JsonRecords(std::shared_ptr<JsonSplitter> splitter, std::span<const std::string> root)
+      : splitter_(std::move(splitter)), root_(root) {}
 
   void expect_columns(size_t count) override { row_size_ = count * sizeof(size_t); }
 
   std::optional<size_t> read(size_t target) override {
-    next_row_ = 0;
+    rewind();
     if (!splitter_->split(text_, spans_, target, row_size_)) return std::nullopt;
     return text_.size() + spans_.size() * row_size_;
   }
@@ -112,6 +113,8 @@ class JsonRecords final : public Records {
     return true;
   }
 
+  void rewind() override { next_row_ = 0; }
+
   const Schema& columns() const override { return names_; }
 
   RowOrigin origin(size_t row) const override {
@@ -138,7 +141,7 @@ class JsonRecords final : public Records {
     Column& column = batch_->columns[index];
     column.reset(Type{}, batch_->rows);
     column.begin_offsets();
-    std::memset(column.json_literals.reset(batch_->rows), 0, batch_->rows);
+    std::fill_n(column.marks.reset<Mark>(batch_->rows), batch_->rows, Mark::absent);
     keys_[index].rows_filled = 0;
   }
 
@@ -172,10 +175,38 @@ class JsonRecords final : public Records {
     ondemand::document document =
         parser_.iterate(record.data(), record.size(), record.size() + Buffer::kPadding);
     if (document.type().value() != json_type::object) throw BadRecord("the record is not a JSON object");
+    find_root(document.get_object(), root_, row);
+    if (!document.at_end()) throw BadRecord("more follows the record on its line");
+  }
+
+  // What lies beside the root is read too, since only that shows the record to be whole.
+  void find_root(ondemand::object object, std::span<const std::string> path, size_t row) {
+    if (path.empty()) {
+      add_fields(object, row);
+      return;
+    }
+    int found = 0;
+    for (ondemand::field field : object) {
+      if (field.unescaped_key().value() == path.front() &&
+          field.value().type().value() == json_type::object) {
+        if (++found == 1) find_root(field.value().get_object(), path.subspan(1), row);
+      } else {
+        nested_.clear();
+        append_json(field.value(), 1, nested_);
+      }
+    }
+    if (found != 1) {
+      throw BadRecord(fmt::format("the record has {} object \"{}\", which --record-root names",
+                                  found == 0 ? "no" : "more than one", path.front()));
+    }
+  }
+
+  void add_fields(ondemand::object object, size_t row) {
+    const char* const record_end = origin(row).bytes.end();
     size_t previous = SIZE_MAX;
-    for (ondemand::field field : document.get_object()) {
+    for (ondemand::field field : object) {
       size_t index = previous == SIZE_MAX ? usual_first_ : keys_[previous].usual_next;
-      const std::string_view rest(field.key().raw(), record.end());
+      const std::string_view rest(field.key().raw(), record_end);
       if (index >= keys_.size() || !keys_[index].starts(rest)) {
         index = find_column(field);
         (previous == SIZE_MAX ? usual_first_ : keys_[previous].usual_next) = index;
@@ -183,7 +214,6 @@ class JsonRecords final : public Records {
       add_value(index, row, field.value());
       previous = index;
     }
-    if (!document.at_end()) throw BadRecord("more follows the record on its line");
   }
 
   void add_value(size_t index, size_t row, ondemand::value& value) {
@@ -195,9 +225,12 @@ class JsonRecords final : public Records {
     Column& column = batch_->columns[index];
     const json_type type = value.type();
     std::string_view text;
+    Mark mark = Mark::literal;
     if (type == json_type::string) {
+      mark = Mark::string;
       text = value.get_string();
     } else if (type == json_type::object || type == json_type::array) {
+      mark = Mark::nested;
       nested_.clear();
       append_json(value, 1, nested_);
       text = nested_.view();
@@ -214,11 +247,12 @@ class JsonRecords final : public Records {
     }
     column.data.set_end(out + text.size());
     column.offsets.as<size_t>()[row + 1] = column.data.size();
-    column.json_literals.data()[row] = type == json_type::string ? 0 : 1;
+    column.marks.as<Mark>()[row] = mark;
     ++keys_[index].rows_filled;
   }
 
   std::shared_ptr<JsonSplitter> splitter_;
+  std::span<const std::string> root_;
   size_t row_size_ = 0;
   Buffer text_;
   std::vector<RowSpan> spans_;
@@ -235,7 +269,8 @@ class JsonRecords final : public Records {
 
 class JsonFile final : public RecordFile {
  public:
-  explicit JsonFile(TextFeed feed) : splitter_(std::make_shared<JsonSplitter>(std::move(feed))) {}
+  JsonFile(TextFeed feed, std::vector<std::string> root)
+      : splitter_(std::make_shared<JsonSplitter>(std::move(feed))), root_(std::move(root)) {}
 
   const Schema& schema() const override { return no_columns_; }
 
@@ -244,42 +279,23 @@ class JsonFile final : public RecordFile {
   }
 
   std::unique_ptr<Records> make_records(Losses& /*losses*/) override {
-    return std::make_unique<JsonRecords>(splitter_);
+    return std::make_unique<JsonRecords>(splitter_, root_);
   }
 
   std::unique_ptr<Records> make_sample(Losses& /*losses*/) override {
-    return std::make_unique<JsonRecords>(std::make_shared<JsonSplitter>(splitter_->sample()));
+    return std::make_unique<JsonRecords>(std::make_shared<JsonSplitter>(splitter_->sample()), root_);
   }
 
  private:
   std::shared_ptr<JsonSplitter> splitter_;
+  std::vector<std::string> root_;
   Schema no_columns_;
 };
 
 }  // namespace
 
-std::unique_ptr<RecordFile> open_json(TextFeed feed) { return std::make_unique<JsonFile>(std::move(feed)); }
-
-bool is_json_number(std::string_view text) {
-  const char* at = text.begin();
-  const auto skip = [&](char one, char other) {
-    const bool found = at < text.end() && (*at == one || *at == other);
-    if (found) ++at;
-    return found;
-  };
-  const auto skip_digits = [&] {
-    const char* start = at;
-    while (at < text.end() && *at >= '0' && *at <= '9') ++at;
-    return at > start;
-  };
-  skip('-', '-');
-  if (!skip('0', '0') && !skip_digits()) return false;
-  if (skip('.', '.') && !skip_digits()) return false;
-  if (skip('e', 'E')) {
-    skip('+', '-');
-    if (!skip_digits()) return false;
-  }
-  return at == text.end();
+std::unique_ptr<RecordFile> open_json(TextFeed feed, std::vector<std::string> root) {
+  return std::make_unique<JsonFile>(std::move(feed), std::move(root));
 }
 
 }  // namespace tablehaul

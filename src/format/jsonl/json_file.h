@@ -7,10 +7,8 @@ namespace tablehaul {
 inline constexpr size_t kMaxJsonDepth = 256;
 
 // Each record is an object, and each of its fields a column of text. Numbers keep their own digits, and lists
-// and objects are kept as JSON; Column::json_literals tells those from strings.
-std::unique_ptr<RecordFile> open_json(TextFeed feed);
-
-// Whether `text` is a number by JSON's grammar.
-bool is_json_number(std::string_view text);
+// and objects are kept as JSON; Column::marks tells those from strings. `root` is the path to an inner object
+// that is the row.
+std::unique_ptr<RecordFile> open_json(TextFeed feed, std::vector<std::string> root = {});
 
 }  // namespace tablehaul

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "bytes/simd.h"
-#include "format/jsonl/json_file.h"
 #include "table/column_text.h"
+#include "table/number_text.h"
 
 namespace tablehaul {
 namespace {

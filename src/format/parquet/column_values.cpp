@@ -110,7 +110,7 @@ void ColumnValues::append(const Column& column, const Place& place, Column& scra
     convert_text(column, {.type = type, .spelled = Spelled::as_we_write}, scratch, *place.losses,
                  [&](size_t row, Misfit misfit) {
                    place.refuse(
-                       row, describe_misfit(column.bytes_at(row), type, misfit),
+                       row, describe_misfit(column.bytes_at(row), name_of(type), misfit),
                        "Read the column as text: with a CAST from a database, or --type from a file.");
                  });
     append(scratch, place, scratch);

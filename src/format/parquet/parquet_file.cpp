@@ -259,9 +259,9 @@ class ParquetRecords final : public Records {
   ParquetRecords(ParquetFile& file, Losses& losses) : file_(file), losses_(losses) {}
 
   std::optional<size_t> read(size_t target) override {
+    slice_ = {};
     slice_ = file_.next_slice(target);
-    next_piece_.assign(slice_.pieces.size(), 0);
-    first_row_ = next_row_ = 0;
+    rewind();
     return slice_.rows == 0 ? std::nullopt : std::optional(slice_.footprint);
   }
 
@@ -277,6 +277,11 @@ class ParquetRecords final : public Records {
       to_logical_values(file_.columns()[index], batch.columns[index], scratch_, losses_, problems);
     }
     return true;
+  }
+
+  void rewind() override {
+    next_.assign(slice_.pieces.size(), {});
+    first_row_ = next_row_ = 0;
   }
 
   const Schema& columns() const override { return file_.schema(); }
@@ -302,21 +307,24 @@ class ParquetRecords final : public Records {
     column.data.reset(rows * taken_size(stored));
     if (taken_size(stored) == 0) column.begin_offsets();
     for (size_t row = 0; row < rows;) {
-      Piece& piece = slice_.pieces[index][next_piece_[index]];
-      const size_t count = std::min(piece.count, rows - row);
-      piece.page->take(piece.first, count, column, row);
+      Position& next = next_[index];
+      const Piece& piece = slice_.pieces[index][next.piece];
+      const size_t count = std::min(piece.count - next.row, rows - row);
+      piece.page->take(piece.first + next.row, count, column, row);
       row += count;
-      piece.first += count;
-      piece.count -= count;
-      if (piece.count > 0) break;
-      piece.page.reset();
-      ++next_piece_[index];
+      next.row += count;
+      if (next.row == piece.count) next = {.piece = next.piece + 1};
     }
   }
 
+  struct Position {
+    size_t piece = 0;
+    size_t row = 0;
+  };
+
   ParquetFile& file_;
   Losses& losses_;
-  std::vector<size_t> next_piece_;
+  std::vector<Position> next_;  // for each column
   ParquetFile::Slice slice_;
   size_t first_row_ = 0;
   size_t next_row_ = 0;

@@ -129,7 +129,10 @@ void read_properties(Cursor& in, ColumnInfo& info) {
     case Encoding::datetime2: read_time_scale(in, Kind::timestamp, info); break;
     case Encoding::datetimeoffset: read_time_scale(in, Kind::timestamp_offset, info); break;
     case Encoding::code_page_text:
-    case Encoding::utf16_text: info.code_page = code_page_of(in.take(kCollationSize)); break;
+    case Encoding::utf16_text:
+      info.collation = in.take(kCollationSize);
+      info.code_page = code_page_of(info.collation);
+      break;
     case Encoding::variant: info.field.type.kind = Kind::variant; break;
     case Encoding::binary: break;
     default: name_by_size(info);

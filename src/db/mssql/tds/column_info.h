@@ -44,6 +44,7 @@ struct ColumnInfo {
   Encoding encoding = Encoding::binary;
   uint32_t size = 0;  // of every value if that is fixed, and otherwise the most; 0 for no limit
   int code_page = 0;
+  std::string collation;  // its five bytes
 };
 
 // The body of a COLMETADATA token.

@@ -14,21 +14,40 @@ constexpr uint8_t kEndOfMessage = 0x01;
 
 }  // namespace
 
-void send_message(Stream& stream, PacketType type, std::string_view payload, size_t packet_size) {
-  uint8_t number = 1;
-  // One write for each: SQL Server drops a connection on which a TLS record holds more than one packet.
+void PacketWriter::add(std::string_view payload) {
   do {
-    std::string packet;
-    const std::string_view piece = payload.substr(0, packet_size - kHeaderSize);
+    if (packets_.size() - start_ == packet_size_ && !payload.empty()) end_packet(/*is_last=*/false);
+    if (packets_.size() == start_) packets_.set_end(packets_.room(kHeaderSize) + kHeaderSize);
+    const std::string_view piece = payload.substr(0, start_ + packet_size_ - packets_.size());
+    packets_.append(piece);
     payload.remove_prefix(piece.size());
-    append_number(packet, type);
-    append_number<uint8_t>(packet, payload.empty() ? kEndOfMessage : 0);
-    append_number(packet, std::byteswap(static_cast<uint16_t>(kHeaderSize + piece.size())));
-    append_number<uint16_t>(packet, 0);  // session
-    append_number(packet, number++);
-    append_number<uint8_t>(packet, 0);  // window
-    stream.write(packet.append(piece));
   } while (!payload.empty());
+}
+
+void PacketWriter::finish() {
+  add({});
+  end_packet(/*is_last=*/true);
+}
+
+void PacketWriter::end_packet(bool is_last) {
+  char* header = packets_.data() + start_;
+  store(header, type_);
+  store<uint8_t>(header + 1, is_last ? kEndOfMessage : 0);
+  store(header + 2, std::byteswap(static_cast<uint16_t>(packets_.size() - start_)));
+  store<uint16_t>(header + 4, 0);  // session
+  store(header + 6, number_++);
+  store<uint8_t>(header + 7, 0);  // window
+  if (is_last || !is_plain_ || packets_.size() >= 128 * kKiB) {
+    stream_.write(packets_.view());
+    packets_.clear();
+  }
+  start_ = packets_.size();
+}
+
+void send_message(Stream& stream, PacketType type, std::string_view payload, size_t packet_size) {
+  PacketWriter packets(stream, type, packet_size, /*is_plain=*/false);
+  packets.add(payload);
+  packets.finish();
 }
 
 PacketReader::PacketReader(Stream& stream) : stream_(stream) { received_.reset(kMiB); }

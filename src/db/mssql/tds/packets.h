@@ -14,6 +14,7 @@ enum class PacketType : uint8_t {
   sql_batch = 0x01,
   reply = 0x04,
   attention = 0x06,
+  bulk_load = 0x07,
   login = 0x10,
   sspi = 0x11,
   prelogin = 0x12,
@@ -21,6 +22,29 @@ enum class PacketType : uint8_t {
 
 inline constexpr size_t kHeaderSize = 8;
 inline constexpr size_t kFirstPacketSize = 4096;  // until the login agrees on another
+
+// Cuts a message of any length into packets as it comes.
+class PacketWriter {
+ public:
+  // SQL Server drops a connection on which a TLS record holds more than one packet, so only a stream that
+  // `is_plain` gets several in one write.
+  PacketWriter(Stream& stream, PacketType type, size_t packet_size, bool is_plain)
+      : stream_(stream), type_(type), packet_size_(packet_size), is_plain_(is_plain) {}
+
+  void add(std::string_view payload);
+  void finish();
+
+ private:
+  void end_packet(bool is_last);
+
+  Stream& stream_;
+  PacketType type_;
+  size_t packet_size_;
+  bool is_plain_;
+  Buffer packets_;    // whole ones, then the start of one
+  size_t start_ = 0;  // of that one
+  uint8_t number_ = 1;
+};
 
 void send_message(Stream& stream, PacketType type, std::string_view payload, size_t packet_size);
 

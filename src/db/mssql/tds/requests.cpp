@@ -213,13 +213,13 @@ void read_login_token(Cursor& in, LoginReply& reply) {
   }
 }
 
-std::string encode_sql_batch(std::string_view sql) {
-  // The one required header: no open transaction, and this as the only request.
+std::string encode_sql_batch(std::string_view sql, uint64_t transaction) {
+  // The one required header: the transaction, and this as the only request.
   std::string payload;
   append_number<uint32_t>(payload, 22);
   append_number<uint32_t>(payload, 18);
   append_number<uint16_t>(payload, 2);
-  append_number<uint64_t>(payload, 0);
+  append_number(payload, transaction);
   append_number<uint32_t>(payload, 1);
   return payload + to_utf16(sql);
 }

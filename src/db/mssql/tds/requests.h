@@ -57,6 +57,7 @@ struct LoginReply {
 // Adds one token to `reply`.
 void read_login_token(Cursor& in, LoginReply& reply);
 
-std::string encode_sql_batch(std::string_view sql);
+// `transaction` is the descriptor of the open one, or 0.
+std::string encode_sql_batch(std::string_view sql, uint64_t transaction);
 
 }  // namespace tablehaul::tds

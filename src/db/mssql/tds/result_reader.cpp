@@ -15,7 +15,8 @@ bool is_document(const std::vector<ColumnInfo>& columns) {
 
 }  // namespace
 
-ResultReader::ResultReader(PacketReader& packets) : message_(packets) {
+ResultReader::ResultReader(PacketReader& packets, uint64_t* transaction)
+    : message_(packets), transaction_(transaction) {
   while (!is_finished_ && !scanner_) read_token();
 }
 
@@ -36,11 +37,22 @@ void ResultReader::read_token() {
     begin_result();
   } else if (token == Token::error) {
     fail_with_errors();
+  } else if (token == Token::environment_change) {
+    read_environment_change();
   } else if (is_done(token)) {
     end_statement(read_done(message_));
   } else {
     skip_token(token, message_);
   }
+}
+
+void ResultReader::read_environment_change() {
+  enum Change : uint8_t { kBegun = 8, kCommitted = 9, kRolledBack = 10, kEnded = 17 };
+  MemoryCursor body(message_.counted_bytes<uint16_t>());
+  const auto change = body.number<uint8_t>();
+  if (transaction_ == nullptr) return;
+  if (change == kBegun) *transaction_ = MemoryCursor(body.counted_bytes<uint8_t>()).number<uint64_t>();
+  if (change == kCommitted || change == kRolledBack || change == kEnded) *transaction_ = 0;
 }
 
 void ResultReader::begin_result() {
@@ -60,6 +72,7 @@ void ResultReader::end_statement(const Done& done) {
                 fmt::format("the server counts {} rows, but sent {}", *done.rows, row_count_),
                 "Check the server's log, then run it again.");
   }
+  if (done.rows) rows_affected_ = done.rows;
   scanner_.reset();
   is_finished_ = !done.has_more && message_.at_end();
 }

@@ -12,7 +12,11 @@ namespace tablehaul::tds {
 class ResultReader {
  public:
   // Reads up to the first row.
-  explicit ResultReader(PacketReader& packets);
+  // `transaction` follows the server's news of one beginning or ending.
+  explicit ResultReader(PacketReader& packets, uint64_t* transaction = nullptr);
+
+  // The last count of rows that the server has given.
+  std::optional<uint64_t> rows_affected() const { return rows_affected_; }
 
   // Empty if the batch has no result set.
   const std::vector<ColumnInfo>& columns() const { return columns_; }
@@ -22,11 +26,14 @@ class ResultReader {
 
  private:
   void read_token();
+  void read_environment_change();
   void begin_result();
   void end_statement(const Done& done);
   [[noreturn]] void fail_with_errors();
 
   Message message_;
+  uint64_t* transaction_;
+  std::optional<uint64_t> rows_affected_;
   std::vector<ColumnInfo> columns_;
   std::optional<RowScanner> scanner_;  // while the result set is open
   uint64_t row_count_ = 0;

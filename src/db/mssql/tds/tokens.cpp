@@ -38,8 +38,8 @@ Error server_error(const std::vector<ServerMessage>& errors) {
     return {Cause::permission, message, "Check the database's name, and that the login has a user in it.",
             Error::Retry::may_help};
   }
-  if (has({229, 230, 262, 297, 300, 916}))
-    return {Cause::permission, message, "Ask for SELECT permission on it."};
+  if (has({229, 230, 262, 297, 300, 916, 1088, 2760, 4834}))
+    return {Cause::permission, message, "Ask for that permission."};
   if (has({207, 208})) return {Cause::missing, message, "Check the name, its schema and the database."};
   if (has({3952, 41332})) return {Cause::server, message, "Pass --isolation read-committed."};
   if (has({233, 997, 1204, 1205, 1222, 4221, 10060, 10928, 10929, 40143, 40197, 40501, 40540, 40613, 42108,

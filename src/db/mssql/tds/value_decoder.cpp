@@ -14,8 +14,6 @@
 namespace tablehaul::tds {
 namespace {
 
-constexpr int32_t kDayOf1900 = -25'567;
-
 [[noreturn, gnu::cold]] void refuse_value(const Place& place, size_t row) {
   throw malformed(fmt::format("row {}, column \"{}\" holds a value that is impossible for its type",
                               place.first_row + row + 1, place.column));
@@ -141,14 +139,6 @@ class TimeLayout {
   uint64_t unit_;
 };
 
-// The first three groups are little-endian.
-Uuid read_guid(const char* bytes, bool& /*impossible*/) {
-  const uint64_t groups = uint64_t{std::byteswap(load<uint32_t>(bytes))} |
-                          uint64_t{std::byteswap(load<uint16_t>(bytes + 4))} << 32 |
-                          uint64_t{std::byteswap(load<uint16_t>(bytes + 6))} << 48;
-  return std::bit_cast<Uuid>(std::array{groups, load<uint64_t>(bytes + 8)});
-}
-
 void require_whole_units(const Column& column, const Place& place) {
   const size_t* offsets = column.offsets.as<size_t>();
   size_t all = 0;
@@ -234,7 +224,8 @@ ColumnDecoder make_value_decoder(const ColumnInfo& info) {
         return layout.with_offset(bytes, bad);
       });
     case Encoding::guid:
-      return sized<Uuid>(info, [](const char* bytes, bool& bad) { return read_guid(bytes, bad); });
+      return sized<Uuid>(
+          info, [](const char* bytes, bool& /*impossible*/) { return swap_guid_groups(load<Uuid>(bytes)); });
     case Encoding::variant:
       return std::bind_front(&VariantDecoder::decode, std::make_shared<VariantDecoder>());
     case Encoding::binary:

@@ -2,14 +2,19 @@
 
 // Small pieces of the TDS encoding that several messages share.
 
+#include <bit>
 #include <cstdint>
 #include <string>
 #include <string_view>
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "table/values.h"
 
 namespace tablehaul::tds {
+
+// Where datetime and smalldatetime count from, in days since 1970.
+inline constexpr int32_t kDayOf1900 = -25'567;
 
 Error malformed(std::string_view what);
 
@@ -20,6 +25,15 @@ std::string from_utf16(std::string_view bytes);
 template <class T>
 void append_number(std::string& out, T value) {
   out.append(reinterpret_cast<const char*>(&value), sizeof value);
+}
+
+// Between the order of a GUID's text and that of the wire, where the first three groups are little-endian.
+inline Uuid swap_guid_groups(const Uuid& guid) {
+  const char* bytes = reinterpret_cast<const char*>(guid.data());
+  const uint64_t groups = uint64_t{std::byteswap(load<uint32_t>(bytes))} |
+                          uint64_t{std::byteswap(load<uint16_t>(bytes + 4))} << 32 |
+                          uint64_t{std::byteswap(load<uint16_t>(bytes + 6))} << 48;
+  return std::bit_cast<Uuid>(std::array{groups, load<uint64_t>(bytes + 8)});
 }
 
 // Reads little-endian numbers and strings. Running out of bytes is a malformed reply.

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <map>
+
+#include "db/load/bulk_line.h"
+#include "db/load/table_load.h"
+
+namespace tablehaul::loading {
+
+// Rows that one bulk statement can carry.
+struct RowKind {
+  TableLoad* table = nullptr;
+  const Layout* layout = nullptr;
+  std::string presence;  // as in TableLoad, if the statement omits columns; otherwise empty
+
+  auto operator<=>(const RowKind&) const = default;
+};
+
+// Gathers encoded rows by kind, and sends each kind in few, large statements. However many tables there are,
+// it holds no more than its share of memory. Only the lane whose turn it is may use it.
+class BulkSender {
+ public:
+  BulkSender(Session& session, const Connect& connect, const LoadOptions& options,
+             const std::stop_token& stop);
+
+  class Queue;
+  // Valid until the next `tidy`.
+  Queue& queue_for(const RowKind& kind);
+  void add(Queue& queue, std::string_view bytes, uint64_t rows);
+  // Gets back within the memory share.
+  void tidy();
+
+  // Sends the rows that wait for `table`, as it must before a column's type changes.
+  void flush(TableLoad& table);
+
+  // The session, with no statement open.
+  Session& idle_session();
+
+  // Sends every row, and waits for the server's verdict.
+  void finish();
+
+  class Queue {
+    friend BulkSender;
+    RowKind kind_;
+    std::shared_ptr<const Bulk> bulk_;
+    Buffer bytes_;
+    uint64_t rows_ = 0;
+    uint64_t rows_ever_ = 0;
+  };
+
+ private:
+  const std::shared_ptr<const Bulk>& prepare(Queue& queue);
+  void send(Queue& queue);
+
+  Session& session_;
+  const LoadOptions& options_;
+  BulkLine line_;
+  std::optional<BulkPool> pool_;
+  std::map<RowKind, Queue> queues_;
+};
+
+}  // namespace tablehaul::loading
