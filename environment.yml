@@ -21,7 +21,7 @@ dependencies:
   - libhwy=1.4.0
   - libiconv=1.18
   - libpq=18.6
-  - libsqlite=3.54.1
+  - libsqlite=3.53.4
   - lz4-c=1.10.0
   - nlohmann_json=3.12.0
   - openssl=3.6.5
@@ -47,6 +47,7 @@ dependencies:
   - python-duckdb=1.5.1
   - pytz=2026.5
   # Linters
+  - actionlint=1.7.12
   - clang-22=22.1.0  # for the headers that clang-tidy needs
   - clang-tools=22.1.0
   - mypy=2.3.0
@@ -56,4 +57,5 @@ dependencies:
   - gawk=5.4.1
   - pigz=2.8
   - polars=1.44.2
+  - sqlite=3.53.4
   - minio-client=2025.08.13.08.35.41

@@ -5,13 +5,15 @@ import random
 import tempfile
 from pathlib import Path
 
-from . import export, files
+from . import export, files, load
 from .measure import Run, print_header
 from .replay import DISTINCT_ROWS
 
 
 def main() -> None:
-    benchmarks = {benchmark.__name__: benchmark for benchmark in export.BENCHMARKS + files.BENCHMARKS}
+    benchmarks = {
+        benchmark.__name__: benchmark for benchmark in export.BENCHMARKS + files.BENCHMARKS + load.BENCHMARKS
+    }
     parser = argparse.ArgumentParser(prog="make bench BENCH=", description=__doc__)
     parser.add_argument("names", nargs="*", help=f"some of {', '.join(benchmarks)}")
     parser.add_argument("--rows", type=int, default=2_000_000)

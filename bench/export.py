@@ -20,7 +20,7 @@ def _freebcp(server: TdsServer, file: object, options: str) -> str:
     return f"freebcp 'select * from t' queryout {file} -c {login} {options}"
 
 
-def _environment(run: Run) -> dict[str, str]:
+def freetds_environment(run: Run) -> dict[str, str]:
     settings = run.folder / "freetds.conf"
     settings.write_text("[global]\ntds version = 7.4\nclient charset = UTF-8\nencryption = off\n")
     return servers.clean_environment() | {"FREETDSCONF": str(settings)}
@@ -43,7 +43,7 @@ def tds_to_csv(run: Run) -> None:
                 "ours": copy_command(server.url(), run.folder / "ours", "--table t"),
                 "peer": _freebcp(server, run.folder / "peer", "-t ,"),
             }
-            cost = compare(commands, _environment(run), run.runs, run.remove)
+            cost = compare(commands, freetds_environment(run), run.runs, run.remove)
         assert _count_rows(run.folder / "ours") == rows
         route = f"TDS to CSV, {shape.name}{'' if rows == run.rows else f', {rows} rows'}"
         print_speedup(f"{route}, client CPU", cost["ours"].cpu, "freebcp", cost["peer"].cpu, target)
@@ -54,7 +54,7 @@ def tds_to_csv(run: Run) -> None:
 def _tds_to_minio(run: Run, shape: Shape, store: servers.Minio) -> None:
     bucket, part_rows = store.new_bucket(), run.rows // 4
     env = (
-        _environment(run)
+        freetds_environment(run)
         | store.env
         | {"MC_HOST_lake": f"http://{store.key}:{store.secret}@127.0.0.1:{store.port}"}
     )

@@ -1,8 +1,5 @@
 """Files to files."""
 
-import csv
-import io
-import json
 import shlex
 from pathlib import Path
 
@@ -10,9 +7,9 @@ import duckdb
 
 from tests.support import servers
 
+from .inputs import write_input
 from .measure import MIB, Run, compare, copy_command, peak_memory_of, print_row, print_speedup, run_once
-from .replay import DISTINCT_ROWS
-from .shapes import AWK, NARROW, TEXT, WIDE, Shape
+from .shapes import AWK, NARROW, TEXT, WIDE
 
 SHAPES = [NARROW, TEXT, WIDE]
 IMPORTS = {
@@ -40,34 +37,6 @@ PEERS = {
         "DuckDB": "duckdb.sql(\"COPY (FROM read_json('{source}', map_inference_threshold=-1)) TO '{out}' (FORMAT parquet)\")",
     },
 }
-
-
-def _write_input(run: Run, shape: Shape, name: str, rows: int | None = None) -> tuple[Path, int]:
-    """A file of about the same size for every shape, in the format that `name` ends in."""
-    # Rows repeat only further apart than any peer's row group is long.
-    rows = rows or run.rows // shape.weight
-    distinct = shape.rows(min(rows, DISTINCT_ROWS), run.seed)
-    header, body = "", io.StringIO()
-    if name.endswith(".jsonl"):
-        is_number = [kind.startswith(("int", "bigint", "numeric")) for _, kind in shape.columns.values()]
-        for row in distinct:
-            values = (
-                value if bare and value else json.dumps(value, ensure_ascii=False)
-                for bare, value in zip(is_number, row, strict=True)
-            )
-            body.write(
-                "{"
-                + ",".join(f'"{key}":{value}' for key, value in zip(shape.columns, values, strict=True))
-                + "}\n"
-            )
-    elif name.endswith(".bcp"):
-        body.writelines("\1\2".join(value or "" for value in row) + "\1\3" for row in distinct)
-    else:
-        header = ",".join(shape.columns) + "\n"
-        csv.writer(body, lineterminator="\n").writerows(distinct)
-    with (run.folder / name).open("wb") as file:
-        file.writelines([header.encode()] + [body.getvalue().encode()] * (rows // len(distinct)))
-    return run.folder / name, rows
 
 
 def _python(peer: str, code: str = "") -> str:
@@ -101,7 +70,7 @@ def _convert(run: Run, route: str, label: str, source: Path, rows: int, out_form
 
 def csv_to_tsv(run: Run) -> None:
     for shape in SHAPES:
-        source, rows = _write_input(run, shape, "in.csv")
+        source, rows = write_input(run, shape, "in.csv")
         _convert(run, "CSV to TSV", shape.name, source, rows, "tsv")
         commands = {
             "ours": copy_command(source, run.folder / "ours", "--out-format tsv"),
@@ -123,7 +92,7 @@ def csv_to_tsv(run: Run) -> None:
 
 def csv_to_parquet(run: Run) -> None:
     for shape in SHAPES:
-        source, rows = _write_input(run, shape, "in.csv")
+        source, rows = write_input(run, shape, "in.csv")
         _convert(run, "CSV to Parquet", shape.name, source, rows, "parquet")
         ours, peer = ((run.folder / name).stat().st_size for name in ["ours", "DuckDB"])
         sizes = f"{ours / 1e6:.1f} MB", f"DuckDB: {peer / 1e6:.1f} MB", f"{ours / peer:.2f}×"
@@ -141,12 +110,12 @@ def csv_to_parquet(run: Run) -> None:
 
 def jsonl_to_parquet(run: Run) -> None:
     for shape in SHAPES:
-        _convert(run, "JSON Lines to Parquet", shape.name, *_write_input(run, shape, "in.jsonl"), "parquet")
+        _convert(run, "JSON Lines to Parquet", shape.name, *write_input(run, shape, "in.jsonl"), "parquet")
 
 
 def bcp_to_parts(run: Run) -> None:
     for shape in SHAPES:
-        source, rows = _write_input(run, shape, "in.bcp")
+        source, rows = write_input(run, shape, "in.bcp")
         options = f"--in-format bcp --in-delimiter 0x0102 --in-row-terminator 0x0103 --out-format escaped --split-rows {rows // 4}"
         split = f"split -l {rows // 4} --filter 'gzip > $FILE.gz' - {run.folder}/peer/"
         commands = {
@@ -164,7 +133,7 @@ def bcp_to_parts(run: Run) -> None:
 
 
 def small_file(run: Run) -> None:
-    source, _ = _write_input(run, NARROW, "in.csv", 100)
+    source, _ = write_input(run, NARROW, "in.csv", 100)
     for name in ["ours.tsv", "ours.parquet"]:
         seconds = min(
             run_once(
@@ -177,7 +146,7 @@ def small_file(run: Run) -> None:
 
 def file_memory(run: Run) -> None:
     for times in [1, 10]:
-        source, _ = _write_input(run, NARROW, "in.csv", times * run.rows)
+        source, _ = write_input(run, NARROW, "in.csv", times * run.rows)
         parquet = run.folder / "out.parquet"
         for route, arguments in [
             ("CSV to gzip TSV", [source, "/dev/null", "--out-format", "tsv", "--compression", "gzip"]),

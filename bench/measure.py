@@ -31,7 +31,7 @@ def copy_command(source: object, destination: object, options: str) -> str:
 
 def peak_memory_of(arguments: Sequence[object], env: Mapping[str, str] | None = None) -> int:
     peak = 0
-    with start(*arguments, env=env) as process:
+    with start(*arguments, env=env, stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
             peak = max(peak, peak_memory(process))
             time.sleep(0.002)
@@ -56,7 +56,7 @@ def run_once(command: str, env: Mapping[str, str]) -> Cost:
 
 
 def compare(
-    commands: Mapping[str, str], env: Mapping[str, str], runs: int, reset: Callable[[str], None]
+    commands: Mapping[str, str], env: Mapping[str, str], runs: int, reset: Callable[[str], object]
 ) -> dict[str, Cost]:
     """Medians. The commands take turns, so that a slow spell of the machine hits them alike."""
     costs: dict[str, list[Cost]] = {name: [] for name in commands}

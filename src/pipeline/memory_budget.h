@@ -27,6 +27,8 @@ struct MemoryBudget {
   // Parts on their way to an object store, and ranges on their way from one.
   size_t uploads() const { return total / 4; }
   size_t downloads() const { return total / 16; }
+  // Rows that wait for their table's turn, instead of uploads. Many small buffers waste much.
+  size_t waiting_rows() const { return (total - 32 * kMiB) / 5; }
   // A compressor's own workers.
   size_t codec() const { return total / 8; }
   // All Buffers. The rest is the codec's, and the program's own code and libraries.

@@ -338,6 +338,11 @@ void convert_text(const Column& text, const Conversion& conversion, Column& type
   switch (conversion.type.kind) {
     case Kind::boolean:
       converter.each<int64_t>(
+          [takes_digits =
+               conversion.spelled != Spelled::plainly](std::string_view value) -> std::optional<int64_t> {
+            if (takes_digits && value.size() == 1 && (value[0] | 1) == '1') return value[0] - '0';
+            return value == "true" ? std::optional(1) : value == "false" ? std::optional(0) : std::nullopt;
+          },
           [&](std::string_view value, size_t, int64_t& result) { return parser.boolean(value, result); });
       break;
     case Kind::float32: converter.floats<float>(parser); break;

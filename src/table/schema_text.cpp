@@ -9,60 +9,18 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "table/sql_tokens.h"
 #include "table/values.h"
 
 namespace tablehaul {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
-
-struct Token {
-  std::string text;
-  bool is_quoted = false;
-  bool starts_line = false;
-
-  bool is(std::string_view word) const { return !is_quoted && to_lower(text) == word; }
-};
-
+using Token = SqlToken;
 using Tokens = std::span<const Token>;
 
 Error unreadable(std::string_view problem) {
   return {Cause::usage, std::string(problem),
           "Write columns as in SQL: id int, price decimal(10,2), [full name] text."};
-}
-
-// Takes a quoted name or string off the front of `text`.
-std::string take_quoted(std::string_view& text) {
-  const char close = text[0] == '[' ? ']' : text[0];
-  size_t end = text.find(close, 1);
-  while (end != kNone && text.substr(end + 1).starts_with(close)) end = text.find(close, end + 2);
-  if (end == kNone) throw unreadable("a quote in the schema never closes");
-  std::string_view quoted = text.substr(0, end + 1);
-  text.remove_prefix(end + 1);
-  return take_item(quoted, ',', "[]\"\"``''").value_or("");
-}
-
-std::vector<Token> tokenise(std::string_view text) {
-  std::vector<Token> tokens;
-  bool starts_line = false;
-  const auto skip_to = [&](size_t position) { text.remove_prefix(std::min(position, text.size())); };
-  while (!text.empty()) {
-    if (text.starts_with("--")) {
-      skip_to(text.find('\n'));
-    } else if (text.starts_with("/*")) {
-      skip_to(std::min(text.find("*/"), text.size()) + 2);
-    } else if (std::string_view(" \t\r\n").contains(text[0])) {
-      starts_line |= text[0] == '\n';
-      skip_to(1);
-    } else if (std::string_view("[\"`'").contains(text[0])) {
-      tokens.push_back({take_quoted(text), true, std::exchange(starts_line, false)});
-    } else {
-      const size_t size = std::max<size_t>(text.find_first_of("(),; \t\r\n[\"`'"), 1);
-      tokens.push_back({std::string(text.substr(0, size)), false, std::exchange(starts_line, false)});
-      skip_to(size);
-    }
-  }
-  return tokens;
 }
 
 struct SqlType {
@@ -157,10 +115,10 @@ bool is_constraint(Tokens item) {
 
 }  // namespace
 
-Field parse_sql_type(std::string_view text) { return field_of_type(tokenise(text)); }
+Field parse_sql_type(std::string_view text) { return field_of_type(tokenise_sql(text)); }
 
 Schema parse_schema(std::string_view text) {
-  const std::vector<Token> all = tokenise(text);
+  const std::vector<Token> all = tokenise_sql(text);
   Tokens rest = all;
   const auto create = std::ranges::find_if(rest, [](const Token& token) { return token.is("create"); });
   const auto open = std::find_if(create == rest.end() ? rest.begin() : create, rest.end(),
@@ -168,20 +126,9 @@ Schema parse_schema(std::string_view text) {
   if (open != rest.end() && (create != rest.end() || open == rest.begin())) rest = {open + 1, rest.end()};
 
   // Commas end columns. In a list without any, line breaks do.
-  const auto split = [&](bool at_lines) {
-    std::vector<std::vector<Token>> items(1);
-    int depth = 0;
-    for (const Token& token : rest) {
-      depth += token.is("(") ? 1 : token.is(")") ? -1 : 0;
-      if (depth < 0 || token.is(";")) break;
-      const bool is_comma = depth == 0 && token.is(",");
-      if (is_comma || (at_lines && token.starts_line)) items.emplace_back();
-      if (!is_comma) items.back().push_back(token);
-    }
-    return items;
-  };
+  const bool is_by_lines = create == Tokens(all).end() && split_sql_list(rest).size() == 1;
   Schema schema;
-  for (const std::vector<Token>& item : split(create == Tokens(all).end() && split(false).size() == 1)) {
+  for (const std::vector<Token>& item : split_sql_list(rest, is_by_lines)) {
     if (item.empty() || is_constraint(item)) continue;
     Field& field = schema.emplace_back(item.size() == 1 ? Field{} : field_of_type(Tokens(item).subspan(1)));
     field.name = item[0].text;

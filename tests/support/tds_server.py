@@ -59,6 +59,7 @@ class Session:
         self.server = server
         self.socket = connection
         self.packet_size = 4096
+        self.transaction = bytes(8)
         self._tls: ssl.SSLObject | None = None
         self._incoming, self._outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
 
@@ -94,14 +95,14 @@ class Session:
         return data
 
     def receive(self) -> tuple[int, bytes]:
-        payload = b""
+        payload = bytearray()
         while True:
             kind, status, size = struct.unpack_from(">BBH", self._receive_raw(8))
             assert size <= self.packet_size
             payload += self._receive_raw(size - 8)
             assert not (self._tls and self._tls.pending()), "SQL Server takes one packet to a TLS record"
             if status & 1:
-                return kind, payload
+                return kind, bytes(payload)
 
     def _start_tls(self) -> None:
         tls = self.server.tls_context().wrap_bio(self._incoming, self._outgoing, server_side=True)
@@ -168,19 +169,8 @@ class Session:
                 continue
             sql = payload[int.from_bytes(payload[:4], "little") :].decode("utf-16-le")
             self.server.queries.append(sql)
-            self._answer(sql)
-
-    def _answer(self, sql: str) -> None:
-        fallback = (
-            self.server.reply
-            if "select" in sql.lower() and "sys." not in sql and "@@" not in sql
-            else tokens.done()
-        )
-        reply = next((reply for phrase, reply in self.server.replies.items() if phrase in sql), fallback)
-        if isinstance(reply, bytes):
-            self.send(reply)
-        else:
-            reply(self)
+            assert payload[10:18] == self.transaction, "a request must name the open transaction"
+            self.server.answer(self, sql)
 
 
 Reply = bytes | Callable[[Session], None]
@@ -215,6 +205,16 @@ class TdsServer:
 
     def url(self, settings: str = "encrypt=off") -> str:
         return f"mssql://{USER}:{self.password}@127.0.0.1:{self.port}/sales?{settings}"
+
+    def answer(self, session: Session, sql: str) -> None:
+        fallback = (
+            self.reply if "select" in sql.lower() and "sys." not in sql and "@@" not in sql else tokens.done()
+        )
+        reply = next((reply for phrase, reply in self.replies.items() if phrase in sql), fallback)
+        if isinstance(reply, bytes):
+            session.send(reply)
+        else:
+            reply(session)
 
     def tls_context(self) -> ssl.SSLContext:
         assert self.certificate

@@ -82,6 +82,12 @@ def login_accepted(database: str, packet_size: int) -> bytes:
     )
 
 
+def transaction_change(descriptor: bytes, begins: bool) -> bytes:
+    return (
+        _change(8, counted(descriptor, 1) + b"\0") if begins else _change(9, b"\0" + counted(descriptor, 1))
+    )
+
+
 def redirect(host: str, port: int) -> bytes:
     return _change(20, counted(b"\0" + number(port, 2) + counted_text(host, 2), 2) + bytes(2))
 

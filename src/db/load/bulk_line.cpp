@@ -20,12 +20,14 @@ void BulkLine::end() {
   check_row_count(ended->table, std::exchange(rows_, 0), session_.end_bulk());
 }
 
-BulkPool::BulkPool(const Connect& connect, const LoadOptions& options, const std::stop_token& stop)
-    : stop_(stop) {
+BulkPool::BulkPool(Session& session, const Connect& connect, const LoadOptions& options,
+                   const std::stop_token& stop)
+    : options_(options), stop_(stop) {
+  if (options.connections == 1) session.obey(stop_.source.get_token());
   for (unsigned index = 0; index < options.connections; ++index) {
-    threads_.emplace_back([this, &connect, &options] {
+    threads_.emplace_back([this, &session, &connect] {
       try {
-        work(connect, options);
+        options_.connections == 1 ? work(session) : work(*connect(stop_.source.get_token()));
       } catch (...) {
         const std::scoped_lock lock(mutex_);
         if (!failure_) failure_ = std::current_exception();
@@ -43,39 +45,49 @@ void BulkPool::wait(std::unique_lock<std::mutex>& lock, const std::function<bool
   throw_if_stopped(stop_.source.get_token());
 }
 
-void BulkPool::work(const Connect& connect, const LoadOptions& options) {
-  const std::unique_ptr<Session> session = connect(stop_.source.get_token());
-  BulkLine line(*session, options.batch_rows);
-  for (bool is_settled = true;;) {
-    std::unique_lock lock(mutex_);
-    wait(lock, [&] { return next_ || (is_draining_ && !is_settled); });
-    const std::optional<Piece> piece = std::exchange(next_, std::nullopt);
-    if (std::exchange(is_settled, !piece)) ++unsettled_;
-    lock.unlock();
-    changed_.notify_all();
-    if (piece) {
-      line.send(piece->bulk, piece->bytes.view(), piece->rows);
+void BulkPool::work(Session& session) {
+  BulkLine line(session, options_.batch_rows);
+  bool is_settled = true;
+  for (std::unique_lock lock(mutex_);; changed_.notify_all()) {
+    wait(lock, [&] { return !waiting_.empty() || (is_draining_ && !is_settled); });
+    if (waiting_.empty()) {
+      lock.unlock();
+      line.end();
+      lock.lock();
+      is_settled = true;
+      --unsettled_;
       continue;
     }
-    line.end();
+    if (std::exchange(is_settled, false)) ++unsettled_;
+    Piece piece = std::move(waiting_.front());
+    waiting_.pop_front();
+    lock.unlock();
+    line.send(piece.bulk, piece.bytes.view(), piece.rows);
     lock.lock();
-    --unsettled_;
-    changed_.notify_all();
+    waiting_bytes_ -= piece.bytes.capacity();
+    if (used_.size() < 4 && piece.bytes.capacity() <= 4 * kMiB) used_.push_back(std::move(piece.bytes));
   }
 }
 
-void BulkPool::send(std::shared_ptr<const Bulk> bulk, Buffer bytes, uint64_t rows) {
+Buffer BulkPool::send(std::shared_ptr<const Bulk> bulk, Buffer bytes, uint64_t rows) {
   std::unique_lock lock(mutex_);
-  wait(lock, [&] { return !next_; });
-  next_ = Piece{.bulk = std::move(bulk), .bytes = std::move(bytes), .rows = rows};
+  wait(lock, [&] { return waiting_bytes_ < options_.budget.waiting_rows() / 6; });
+  waiting_bytes_ += bytes.capacity();
+  waiting_.push_back({.bulk = std::move(bulk), .bytes = std::move(bytes), .rows = rows});
   changed_.notify_all();
+  Buffer used;
+  if (used_.empty()) return used;
+  used.swap(used_.back());
+  used_.pop_back();
+  used.clear();
+  return used;
 }
 
 void BulkPool::drain() {
   std::unique_lock lock(mutex_);
   is_draining_ = true;
   changed_.notify_all();
-  wait(lock, [&] { return !next_ && unsettled_ == 0; });
+  wait(lock, [&] { return waiting_.empty() && unsettled_ == 0; });
   is_draining_ = false;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <deque>
 #include <mutex>
 #include <thread>
 
@@ -15,7 +16,6 @@ class BulkLine {
   BulkLine(Session& session, std::optional<uint64_t> batch_rows)
       : session_(session), batch_rows_(batch_rows) {}
 
-  bool is_open_for(const std::shared_ptr<const Bulk>& bulk) const { return open_ && open_ == bulk; }
   void send(const std::shared_ptr<const Bulk>& bulk, std::string_view bytes, uint64_t rows);
   // Ends the statement, and checks the server's count of rows against ours.
   void end();
@@ -27,14 +27,16 @@ class BulkLine {
   uint64_t rows_ = 0;
 };
 
-// Several connections, each with a thread that sends whichever rows are next.
+// Connections, each with a thread that sends whichever rows are next. Rows queue up for them, so that neither
+// the server nor the lanes wait when the other pauses.
 class BulkPool {
  public:
-  BulkPool(const Connect& connect, const LoadOptions& options, const std::stop_token& stop);
+  // For one connection it borrows `session`, which others may use only after `drain`.
+  BulkPool(Session& session, const Connect& connect, const LoadOptions& options, const std::stop_token& stop);
   ~BulkPool();
 
-  // Waits for a free connection. Both throw the first failure of any.
-  void send(std::shared_ptr<const Bulk> bulk, Buffer bytes, uint64_t rows);
+  // Waits for room, and returns a used buffer. Both throw the first failure of any connection.
+  Buffer send(std::shared_ptr<const Bulk> bulk, Buffer bytes, uint64_t rows);
   // Waits until all rows are sent and every statement has ended.
   void drain();
 
@@ -45,12 +47,15 @@ class BulkPool {
     uint64_t rows = 0;
   };
 
-  void work(const Connect& connect, const LoadOptions& options);
+  void work(Session& session);
   void wait(std::unique_lock<std::mutex>& lock, const std::function<bool()>& is_ready);
 
+  const LoadOptions& options_;
   ChildStop stop_;
-  std::mutex mutex_;  // guards the next four
-  std::optional<Piece> next_;
+  std::mutex mutex_;  // guards all up to `changed_`
+  std::deque<Piece> waiting_;
+  size_t waiting_bytes_ = 0;
+  std::vector<Buffer> used_;
   size_t unsettled_ = 0;  // connections with an open statement
   bool is_draining_ = false;
   std::exception_ptr failure_;

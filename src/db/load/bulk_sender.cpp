@@ -8,14 +8,15 @@ namespace tablehaul::loading {
 namespace {
 
 constexpr size_t kPieceSize = 512 * kKiB;
-constexpr size_t kMostKinds = 8'192;
 
 }  // namespace
 
-BulkSender::BulkSender(Session& session, const Connect& connect, const LoadOptions& options,
-                       const std::stop_token& stop)
-    : session_(session), options_(options), line_(session, options.batch_rows) {
-  if (options.connections > 1 && !session.is_dry()) pool_.emplace(connect, options, stop);
+BulkSender::BulkSender(std::deque<TableLoad>& tables, Session& session, const Connect& connect,
+                       const LoadOptions& options, const std::stop_token& stop)
+    : tables_(tables), session_(session), options_(options), line_(session, options.batch_rows) {
+  session.obey(stop);
+  if ((options.connections > 1 || options.budget.threads > 1) && !session.is_dry())
+    pool_.emplace(session, connect, options, stop);
 }
 
 BulkSender::Queue& BulkSender::queue_for(const RowKind& kind) {
@@ -26,23 +27,42 @@ BulkSender::Queue& BulkSender::queue_for(const RowKind& kind) {
 
 Session& BulkSender::idle_session() {
   line_.end();
+  if (pool_ && options_.connections == 1) pool_->drain();
   return session_;
 }
 
 const std::shared_ptr<const Bulk>& BulkSender::prepare(Queue& queue) {
   if (queue.bulk_) return queue.bulk_;
-  TableWriter writer(idle_session(), options_, *queue.kind_.table);
-  if (pool_ && writer.landing_must_change()) pool_->drain();
-  writer.prepare_landing();
+  TableLoad& table = *queue.kind_.table;
+  if (!table.landing || table.is_landing_behind()) {
+    // Tables mostly appear and drift together, and seeing to all of them at once stops the load only once.
+    idle_session();
+    const bool has_landed = table.landing.has_value();
+    if (pool_ && has_landed) pool_->drain();
+    for (TableLoad& other : tables_) {
+      if (has_landed ? other.is_landing_behind() : !other.landing && other.rows > 0)
+        TableWriter(session_, options_, other).prepare_landing();
+    }
+  }
+  const TableWriter writer(session_, options_, table);
   return queue.bulk_ =
              std::make_shared<const Bulk>(writer.bulk_for(*queue.kind_.layout, queue.kind_.presence));
+}
+
+Buffer BulkSender::take_buffer(Queue& queue) {
+  held_ -= queue.bytes_.capacity();
+  return std::exchange(queue.bytes_, Buffer());
 }
 
 void BulkSender::send(Queue& queue) {
   if (queue.rows_ == 0) return;
   const std::shared_ptr<const Bulk>& bulk = prepare(queue);
   if (pool_) {
-    pool_->send(bulk, std::exchange(queue.bytes_, Buffer()), queue.rows_);
+    // A queue that fills quickly will need as much room again.
+    const bool is_busy = queue.bytes_.size() >= kPieceSize;
+    Buffer used = pool_->send(bulk, take_buffer(queue), queue.rows_);
+    if (is_busy) queue.bytes_.swap(used);
+    held_ += queue.bytes_.capacity();
   } else {
     line_.send(bulk, queue.bytes_.view(), queue.rows_);
     queue.bytes_.clear();
@@ -58,7 +78,9 @@ void BulkSender::add(Queue& queue, std::string_view bytes, uint64_t rows) {
     line_.send(prepare(queue), bytes, rows);
     return;
   }
-  queue.bytes_.append(bytes);
+  const size_t capacity = queue.bytes_.capacity();
+  queue.bytes_.set_end(copy_padded(queue.bytes_.room(bytes.size()), bytes.data(), bytes.size()));
+  held_ += queue.bytes_.capacity() - capacity;
   queue.rows_ += rows;
   if (queue.bytes_.size() >= kPieceSize ||
       (options_.batch_rows && queue.rows_ever_ % *options_.batch_rows == 0))
@@ -66,31 +88,31 @@ void BulkSender::add(Queue& queue, std::string_view bytes, uint64_t rows) {
 }
 
 void BulkSender::tidy() {
-  const size_t share = options_.budget.uploads() / 2;
-  size_t held = 0;
-  for (const auto& [kind, queue] : queues_) held += queue.bytes_.capacity();
-  if (queues_.size() > kMostKinds) {
+  const size_t share = options_.budget.waiting_rows();
+  if (queues_.size() > kMostRowKinds) {
     finish();
     queues_.clear();
+    held_ = 0;
+    ++generation_;
   }
-  if (held <= share) return;
-  std::vector<Queue*> largest_first;
-  for (auto& [kind, queue] : queues_) largest_first.push_back(&queue);
-  std::ranges::sort(largest_first, std::greater(),
-                    [](const Queue* queue) { return queue->bytes_.capacity(); });
+  if (held_ <= share) return;
+  std::vector<std::pair<size_t, Queue*>> largest_first;
+  for (auto& [kind, queue] : queues_) largest_first.emplace_back(queue.bytes_.capacity(), &queue);
+  std::ranges::stable_sort(largest_first, std::greater(), &std::pair<size_t, Queue*>::first);
   // A little at a time, so that the server works while the lanes do.
-  for (Queue* queue : largest_first) {
-    if (held <= share) break;
-    held -= queue->bytes_.capacity();
+  for (const auto& [capacity, queue] : largest_first) {
+    if (held_ + kMiB <= share) break;
     send(*queue);
-    queue->bytes_ = Buffer();
+    take_buffer(*queue);
   }
 }
 
 void BulkSender::flush(TableLoad& table) {
+  ++generation_;
   for (auto next = queues_.lower_bound({.table = &table});
        next != queues_.end() && next->first.table == &table; next = queues_.erase(next)) {
     send(next->second);
+    take_buffer(next->second);
   }
 }
 

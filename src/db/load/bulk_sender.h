@@ -16,16 +16,20 @@ struct RowKind {
   auto operator<=>(const RowKind&) const = default;
 };
 
+// Those who remember kinds forget them all past this many.
+inline constexpr size_t kMostRowKinds = 16'384;
+
 // Gathers encoded rows by kind, and sends each kind in few, large statements. However many tables there are,
 // it holds no more than its share of memory. Only the lane whose turn it is may use it.
 class BulkSender {
  public:
-  BulkSender(Session& session, const Connect& connect, const LoadOptions& options,
-             const std::stop_token& stop);
+  BulkSender(std::deque<TableLoad>& tables, Session& session, const Connect& connect,
+             const LoadOptions& options, const std::stop_token& stop);
 
   class Queue;
-  // Valid until the next `tidy`.
+  // It stays valid for as long as `generation` stays the same.
   Queue& queue_for(const RowKind& kind);
+  uint64_t generation() const { return generation_; }
   void add(Queue& queue, std::string_view bytes, uint64_t rows);
   // Gets back within the memory share.
   void tidy();
@@ -51,12 +55,16 @@ class BulkSender {
  private:
   const std::shared_ptr<const Bulk>& prepare(Queue& queue);
   void send(Queue& queue);
+  Buffer take_buffer(Queue& queue);
 
+  std::deque<TableLoad>& tables_;
   Session& session_;
   const LoadOptions& options_;
   BulkLine line_;
-  std::optional<BulkPool> pool_;
+  std::optional<BulkPool> pool_;  // in place of `line_`, unless everything runs on one thread
   std::map<RowKind, Queue> queues_;
+  uint64_t generation_ = 0;
+  size_t held_ = 0;  // by the buffers of all queues
 };
 
 }  // namespace tablehaul::loading

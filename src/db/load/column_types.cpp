@@ -54,8 +54,7 @@ std::optional<Type> wider_number(const Type& type, std::string_view value, bool 
   std::optional<Number> number = parse_number(value);
   if (!number) return Type{.kind = Kind::number};
   if (is_guess && number->has_exponent) return std::nullopt;
-  while (!is_guess && number->scale > type.scale && number->scaled(number->scale - 1))
-    number = number->cut_to(number->scale - 1);
+  if (!is_guess && number->scaled(type.scale)) number = number->cut_to(type.scale);  // only zeros follow
   const std::optional<Int128> whole = number->scale <= 0 ? number->scaled(0) : std::nullopt;
   if (is_integer(type.kind) && whole && *whole == static_cast<int64_t>(*whole)) {
     const Kind needed = *whole == static_cast<int16_t>(*whole)   ? Kind::int16

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <map>
+
 #include "base/system.h"
 
 namespace tablehaul::loading {
@@ -79,11 +81,14 @@ void drop_leftovers(Session& session, const std::optional<std::string>& run, Loa
     }
   };
   std::vector<TableName> tables;
+  std::map<std::string, bool> is_over;
   ignoring_refusals([&] { tables = session.own_tables(); });
   for (const TableName& table : tables) {
     const std::optional<std::string> owner = run_of(table.table);
     ignoring_refusals([&] {
-      if (!owner || !(run ? owner == run : session.try_claim(*owner))) return;
+      if (!owner) return;
+      if (!is_over.contains(*owner)) is_over[*owner] = run ? owner == run : session.try_claim(*owner);
+      if (!is_over[*owner]) return;
       session.run("DROP TABLE " + session.quote(table));
       if (!run)
         report.notes.push_back(fmt::format("dropped {}, which an earlier run had left", table.shown()));

@@ -23,9 +23,7 @@ class LoadWriter final : public Writer {
         session_(session),
         options_(options),
         tally_(tally),
-        sender_(session, connect, options, stop) {
-    session.obey(stop);
-  }
+        sender_(planner.tables(), session, connect, options, stop) {}
 
   std::unique_ptr<Encoder> make_encoder() override {
     return make_load_encoder(planner_, sender_, session_, options_, tally_);

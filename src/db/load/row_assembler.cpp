@@ -21,7 +21,7 @@ char* put_start(char* out, const std::string& start) {
 void RowAssembler::clear() {
   bytes_.clear();
   stretches_.clear();
-  if (kinds_.size() <= 2 * options_.most_tables) return;
+  if (kinds_.size() <= kMostRowKinds) return;
   kinds_.clear();
   kind_numbers_.clear();
   forget_routes();
@@ -161,13 +161,15 @@ void RowAssembler::add(const std::vector<TablePlanner::Route>& routes, std::span
 }
 
 std::pair<uint64_t, uint64_t> RowAssembler::hand_to(BulkSender& sender) {
-  std::vector<BulkSender::Queue*> queues(kinds_.size());
   uint64_t rows = 0;
   size_t start = 0;
   for (const Stretch& stretch : stretches_) {
-    BulkSender::Queue*& queue = queues[stretch.kind];
-    if (queue == nullptr) queue = &sender.queue_for(kinds_[stretch.kind].rows);
-    sender.add(*queue, bytes_.view().substr(start, stretch.end - start), stretch.rows);
+    Kind& kind = kinds_[stretch.kind];
+    if (kind.queue == nullptr || kind.generation != sender.generation()) {
+      kind.queue = &sender.queue_for(kind.rows);
+      kind.generation = sender.generation();
+    }
+    sender.add(*kind.queue, bytes_.view().substr(start, stretch.end - start), stretch.rows);
     start = stretch.end;
     rows += stretch.rows;
   }

@@ -41,6 +41,8 @@ class RowAssembler {
   struct Kind {
     RowKind rows;
     std::string start;
+    BulkSender::Queue* queue = nullptr;
+    uint64_t generation = 0;  // of the sender, when it gave that queue
   };
 
   void add_alike(const TablePlanner::Route& route, size_t rows, const Wire& wire,

@@ -62,8 +62,19 @@ void Session::create_external(const TargetTable& /*table*/, const ExternalPlace&
   throw Error(Cause::usage, fmt::format("{} has no external tables", traits().product));
 }
 
-void Session::add_column(const TableName& table, const TargetColumn& column) {
-  run(fmt::format("ALTER TABLE {} ADD {}", quote(table), define(table, column)));
+std::string Session::widening(const TableName& table, const TargetColumn& column) const {
+  return fmt::format("ALTER COLUMN {} TYPE {}{}", quote(column.name), column.type.declaration,
+                     collate(table, column.type));
+}
+
+void Session::alter(const TargetTable& from, const TargetTable& to) {
+  for (size_t index = 0; index < to.columns.size(); ++index) {
+    const TargetColumn& column = to.columns[index];
+    const bool is_new = index >= from.columns.size();
+    if (is_new || from.columns[index].type.declaration != column.type.declaration)
+      run(fmt::format("ALTER TABLE {} {}", quote(to.name),
+                      is_new ? "ADD " + define(to.name, column) : widening(to.name, column)));
+  }
 }
 
 void Session::rename(const TableName& from, const TableName& to) {

@@ -27,6 +27,7 @@ struct Traits {
   bool prefers_sized_strings = false;  // because unsized ones are slow
   bool has_one_writer = false;         // which a reader of the same database would hold up
   bool adds_key_last = true;           // because that is faster, and lets key columns widen
+  bool mixes_nulls_and_defaults = true;  // a bulk statement can keep one column's NULLs and omit another
   bool has_infinity = false;           // among dates, and NaN among decimals
 };
 
@@ -40,6 +41,7 @@ struct Bulk {
   TableName table;
   std::vector<TargetColumn> columns;
   BulkHints hints;
+  bool omits_defaults = false;  // some column that it leaves out has one
   bool is_batched = false;  // the user says how many rows a statement takes
 };
 
@@ -84,8 +86,8 @@ class Session {
   virtual void create(const TargetTable& table, Purpose purpose);
   virtual void create_external(const TargetTable& table, const ExternalPlace& place,
                                const std::string& select);
-  virtual void add_column(const TableName& table, const TargetColumn& column);
-  virtual void widen_column(const TableName& table, const TargetColumn& column) = 0;
+  // Widens columns, and adds those at the end of `to`.
+  virtual void alter(const TargetTable& from, const TargetTable& to);
   virtual void rename(const TableName& from, const TableName& to);
   // Keeps other loads out until the transaction ends.
   virtual void lock(const TargetTable& /*table*/) {}
@@ -134,6 +136,7 @@ class Session {
 
  protected:
   virtual uint64_t execute(const std::string& sql) = 0;
+  virtual std::string widening(const TableName& table, const TargetColumn& column) const;
   virtual std::string collate(const TableName& table, const ColumnType& type) const;
   std::string define(const TableName& table, const TargetColumn& column) const;
   std::string define(const TargetTable& table) const;

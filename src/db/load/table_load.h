@@ -58,8 +58,10 @@ struct TableLoad {
 
   std::optional<TableName> stage;
   std::optional<TargetTable> landing;  // as the database now has the stage or the table; unset before any row
-  uint64_t rows = 0;                   // handed over to be sent
+  const Layout* landed_layout = nullptr;  // that `landing` was made for
+  uint64_t rows = 0;                      // handed over to be sent
 
+  bool is_landing_behind() const { return landing && landed_layout != layout; }
   bool has_mask() const { return stage && original.exists; }
 };
 

@@ -132,6 +132,8 @@ void TablePlanner::choose_stage(TableLoad& table) const {
   const bool needs_casts = std::ranges::any_of(wanted.columns, [](const TargetColumn& column) {
     return !column.type.cast.empty() && !column.is_generated;
   });
+  const bool confuses_defaults = !session_.traits().mixes_nulls_and_defaults && std::ranges::any_of(wanted.columns, &TargetColumn::may_be_null_or_default) &&
+      std::ranges::count_if(wanted.columns, [](const TargetColumn& column) { return column.has_default && !column.is_identity && !column.is_generated; }) > 1;
   // A reader of the same database could wait for our locks, while we wait for its rows.
   const bool could_block_source =
       source_.is_same_database && (wanted.exists || session_.traits().has_one_writer);
@@ -141,7 +143,7 @@ void TablePlanner::choose_stage(TableLoad& table) const {
                                                }) - tables_.begin());
   if (options_.connections > 1) {
     table.stage = TableName{.schema = wanted.name.schema, .table = name};
-  } else if (wanted.is_external || needs_casts || could_block_source ||
+  } else if (wanted.is_external || needs_casts || confuses_defaults || could_block_source ||
              (wanted.exists && options_.mode == Mode::upsert)) {
     table.stage = session_.temporary(name);
   }

@@ -14,6 +14,13 @@ constexpr std::string_view kStaged = "_tablehaul_new";
 // Each takes a pass over the stage.
 constexpr size_t kMostInsertStatements = 1'024;
 
+bool have_same_types(const TargetTable& left, const TargetTable& right) {
+  const auto declaration = [](const TargetColumn& column) -> const std::string& {
+    return column.type.declaration;
+  };
+  return std::ranges::equal(left.columns, right.columns, {}, declaration, declaration);
+}
+
 }  // namespace
 
 ColumnType mask_type(const Session& session) {
@@ -56,15 +63,8 @@ TargetTable TableWriter::wanted_landing() const {
   return stage;
 }
 
-bool TableWriter::landing_must_change() const {
-  const auto declaration = [](const TargetColumn& column) -> const std::string& {
-    return column.type.declaration;
-  };
-  return table_.landing &&
-         !std::ranges::equal(table_.landing->columns, wanted_landing().columns, {}, declaration, declaration);
-}
-
 void TableWriter::prepare_landing() {
+  if (table_.landing && table_.landed_layout == table_.layout) return;
   TargetTable wanted = wanted_landing();
   if (table_.landing) {
     evolve(*table_.landing, wanted);
@@ -80,6 +80,7 @@ void TableWriter::prepare_landing() {
     evolve(table_.original, wanted);
   }
   table_.landing = std::move(wanted);
+  table_.landed_layout = table_.layout;
 }
 
 void TableWriter::take_over() {
@@ -95,25 +96,22 @@ void TableWriter::take_over() {
   }
 }
 
-// Columns are only ever added at the end.
 void TableWriter::evolve(const TargetTable& from, const TargetTable& to) {
-  for (size_t index = 0; index < to.columns.size(); ++index) {
-    const TargetColumn& column = to.columns[index];
-    if (index >= from.columns.size()) {
-      session_.add_column(to.name, column);
-    } else if (const ColumnType& old = from.columns[index].type; old.declaration != column.type.declaration) {
-      session_.widen_column(to.name, column);
-      if (old.type.kind != Kind::boolean) continue;
-      // They were spelled true and false, or they would not have been taken for booleans.
-      session_.run(
-          fmt::format("UPDATE {0} SET {1} = CASE {1} WHEN '1' THEN 'true' WHEN '0' THEN 'false' ELSE {1} END",
-                      session_.quote(to.name), session_.quote(column.name)));
-    }
+  if (have_same_types(from, to)) return;
+  session_.alter(from, to);
+  for (size_t index = 0; index < from.columns.size(); ++index) {
+    if (from.columns[index].type.type.kind != Kind::boolean ||
+        to.columns[index].type.type.kind == Kind::boolean)
+      continue;
+    // They were spelled true and false, or they would not have been taken for booleans.
+    session_.run(
+        fmt::format("UPDATE {0} SET {1} = CASE {1} WHEN '1' THEN 'true' WHEN '0' THEN 'false' ELSE {1} END",
+                    session_.quote(to.name), session_.quote(to.columns[index].name)));
   }
 }
 
 Bulk TableWriter::bulk_for(const Layout& layout, std::string_view presence) const {
-  const TargetTable landing = wanted_landing();
+  const TargetTable landing = table_.landing.value_or(TargetTable());
   Bulk bulk{.table = landing.name,
             .hints = table_.stage ? BulkHints() : options_.hints,
             .is_batched = options_.batch_rows.has_value()};
@@ -124,6 +122,7 @@ Bulk TableWriter::bulk_for(const Layout& layout, std::string_view presence) cons
     if (tracked && !presence.empty() && presence[*tracked] == '0') continue;
     bulk.columns.push_back(landing.columns[!table_.stage ? index : position + (layout.has_mask ? 1 : 0)]);
   }
+  bulk.omits_defaults = std::ranges::count_if(bulk.columns, &TargetColumn::has_default) < std::ranges::count_if(landing.columns, &TargetColumn::has_default);
   if (layout.has_mask) bulk.columns.push_back(landing.columns.front());
   return bulk;
 }

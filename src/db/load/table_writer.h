@@ -16,9 +16,8 @@ class TableWriter {
   // Gives the place where the rows land the columns that they need. The first time, it creates the stage, or
   // creates or takes over the table.
   void prepare_landing();
-  bool landing_must_change() const;
 
-  // The statement for rows that have these of the layout's columns.
+  // After that: the statement for rows that have these of the layout's columns.
   Bulk bulk_for(const Layout& layout, std::string_view presence) const;
 
   // Inside the transaction, once every row has landed. `is_one_of_many` says whether tables are routed.

@@ -43,6 +43,8 @@ struct TargetColumn {
   bool has_default = false;  // also true of an identity
   bool is_identity = false;
   bool is_generated = false;  // computed, rowversion or the like, so never written
+
+  bool may_be_null_or_default() const { return nullable && has_default; }
 };
 
 struct TableName {

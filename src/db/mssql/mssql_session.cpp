@@ -19,6 +19,7 @@ class MssqlSession final : public Session {
   MssqlSession(const Settings& settings, const std::stop_token& stop)
       : settings_(settings), stop_(stop), connection_(settings, stop), catalog_(connection_) {
     traits_.ignores_case = catalog_.ignores_case();
+    traits_.mixes_nulls_and_defaults = !catalog_.is_babelfish();
     // Any error must end the transaction, and counts must come whatever the server's default.
     connection_.run("SET XACT_ABORT ON; SET NOCOUNT OFF; SET ARITHABORT ON");
   }
@@ -50,8 +51,10 @@ class MssqlSession final : public Session {
       columns.push_back(fmt::format("{} {}{}", quote(column.name), tds::bulk_declaration(column.type),
                                     is_collated ? " COLLATE " + collation : ""));
     }
-    // Rows that want a default come in a statement that omits the column.
-    std::vector<std::string> hints{"KEEP_NULLS"};
+    // Rows that want a default come in a statement that omits the column. Babelfish would give that NULL under
+    // KEEP_NULLS, so the hint is left out where it has nothing else to do.
+    std::vector<std::string> hints;
+    if (!bulk.omits_defaults || std::ranges::any_of(bulk.columns, &TargetColumn::may_be_null_or_default)) hints.emplace_back("KEEP_NULLS");
     if (bulk.hints.checks_constraints) hints.emplace_back("CHECK_CONSTRAINTS");
     if (bulk.hints.fires_triggers) hints.emplace_back("FIRE_TRIGGERS");
     if (bulk.hints.locks_table == true) hints.emplace_back("TABLOCK");
@@ -59,8 +62,7 @@ class MssqlSession final : public Session {
     for (const auto& [name, descends] : bulk.hints.order)
       order.push_back(quote(name) + (descends ? " DESC" : " ASC"));
     if (!order.empty()) hints.push_back(fmt::format("ORDER({})", fmt::join(order, ", ")));
-    return fmt::format("INSERT BULK {} ({}) WITH ({})", quote(bulk.table), fmt::join(columns, ", "),
-                       fmt::join(hints, ", "));
+    return fmt::format("INSERT BULK {} ({}){}", quote(bulk.table), fmt::join(columns, ", "), hints.empty() ? "" : fmt::format(" WITH ({})", fmt::join(hints, ", ")));
   }
 
   void begin_bulk(const Bulk& bulk) override {
@@ -92,14 +94,6 @@ class MssqlSession final : public Session {
     }
   }
 
-  void widen_column(const TableName& table, const TargetColumn& column) override {
-    // SQL Server resets what is not said again. Babelfish keeps NOT NULL, and refuses to hear of it.
-    const bool is_babelfish = catalog_.is_babelfish();
-    run(fmt::format("ALTER TABLE {} ALTER COLUMN {} {}{}{}", quote(table), quote(column.name),
-                    column.type.declaration, collate(is_babelfish ? TableName() : table, column.type),
-                    column.nullable || is_babelfish ? "" : " NOT NULL"));
-  }
-
   void rename(const TableName& from, const TableName& to) override {
     run(fmt::format("EXEC sp_rename {}, {}, 'OBJECT'", literal(quote(from)), literal(to.table)));
   }
@@ -127,6 +121,11 @@ class MssqlSession final : public Session {
     const uint64_t rows = Session::insert(table, columns, select);
     if (has_identity) run(fmt::format("SET IDENTITY_INSERT {} OFF", quote(table.name)));
     return rows;
+  }
+
+  // SQL Server does this itself.
+  void advance_identity(const TargetTable& table, const TargetColumn& column) override {
+    if (catalog_.is_babelfish() && column.is_identity) run(fmt::format("DBCC CHECKIDENT ({}) WITH NO_INFOMSGS", literal(quote(table.name))));
   }
 
   std::string first_row_of(const std::string& select) const override {
@@ -170,7 +169,12 @@ class MssqlSession final : public Session {
     return !query("SELECT committed FROM " + receipt).empty();
   }
 
-  bool try_claim(const std::string& run_id) override { return take_lock(run_id, "Session", 0); }
+  bool try_claim(const std::string& run_id) override {
+    if (!catalog_.is_babelfish()) return take_lock(run_id, "Session", 0);
+    // Its server crashes once a session has failed to get a few application locks.
+    const auto number = load<int64_t>(parse_hex(run_id).value_or(std::string(sizeof(int64_t), '\0')).data());
+    return connection_.query_column(fmt::format("SELECT pg_try_advisory_lock(CAST('{}' AS bigint))", number)) == std::vector<std::string>{"1"};
+  }
 
   std::vector<TableName> own_tables() override {
     std::vector<TableName> tables;
@@ -183,6 +187,14 @@ class MssqlSession final : public Session {
 
  private:
   uint64_t execute(const std::string& sql) override { return connection_.run(sql).value_or(0); }
+
+  // SQL Server resets what is not said again. Babelfish keeps NOT NULL, and refuses to hear of it.
+  std::string widening(const TableName& table, const TargetColumn& column) const override {
+    const bool is_babelfish = catalog_.is_babelfish();
+    return fmt::format("ALTER COLUMN {} {}{}{}", quote(column.name), column.type.declaration,
+                       collate(is_babelfish ? TableName() : table, column.type),
+                       column.nullable || is_babelfish ? "" : " NOT NULL");
+  }
 
   std::string collate(const TableName& table, const ColumnType& type) const override {
     // A temporary table would otherwise have the collation of tempdb.

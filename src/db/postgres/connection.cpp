@@ -12,7 +12,7 @@
 namespace tablehaul::postgres {
 namespace {
 
-constexpr size_t kCopyMessageSize = 65'536;
+constexpr size_t kCopyMessageSize = 262'144;
 // Not for ever: under TLS, the last bytes may already be out of the socket and inside OpenSSL.
 constexpr std::chrono::milliseconds kLongestWait{200};
 

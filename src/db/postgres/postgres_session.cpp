@@ -81,11 +81,6 @@ class PostgresSession final : public Session {
     run(fmt::format("CREATE {}TABLE {}", is_unlogged ? "UNLOGGED " : "", define(table)));
   }
 
-  void widen_column(const TableName& table, const TargetColumn& column) override {
-    run(fmt::format("ALTER TABLE {} ALTER COLUMN {} TYPE {}{}", quote(table), quote(column.name),
-                    column.type.declaration, collate(table, column.type)));
-  }
-
   // Readers go on seeing the old rows.
   void lock(const TargetTable& table) override {
     run(fmt::format("LOCK TABLE {} IN SHARE ROW EXCLUSIVE MODE", quote(table.name)));

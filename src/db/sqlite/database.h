@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/handle.h"
+#include "base/text.h"
 
 namespace tablehaul::sqlite {
 
@@ -39,6 +40,8 @@ class Database {
   std::stop_token stop_;
   Handle<sqlite3, sqlite3_close_v2> handle_;
 };
+
+inline std::string literal(std::string_view text) { return enclose(text, '\'', '\''); }
 
 // What SQLite turns a column's values into, if it can, by the words in its declared type.
 enum class Affinity : uint8_t { integer, text, blob, real, numeric };

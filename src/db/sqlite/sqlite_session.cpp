@@ -10,6 +10,7 @@
 #include "base/system.h"
 #include "db/sqlite/column_types.h"
 #include "db/sqlite/row_inserter.h"
+#include "db/sqlite/schema_editor.h"
 
 namespace tablehaul::sqlite {
 namespace {
@@ -21,8 +22,6 @@ constexpr Traits kTraits{.product = "SQLite",
                          .ignores_case = true,
                          .has_one_writer = true,
                          .adds_key_last = false};
-
-std::string literal(std::string_view text) { return enclose(text, '\'', '\''); }
 
 class NewFile {
  public:
@@ -56,7 +55,10 @@ class SqliteSession final : public Session {
 
   std::string row_start(size_t /*columns*/) const override { return {}; }
 
-  Rows query(const std::string& sql) override { return database_.query(sql); }
+  Rows query(const std::string& sql) override {
+    editor_.take_effect();
+    return database_.query(sql);
+  }
 
   TargetTable describe(const TableName& name) override {
     if (!name.schema.empty() && to_lower(name.schema) != "main") {
@@ -81,6 +83,12 @@ class SqliteSession final : public Session {
         column.type.storage.collation.name = quote(collation);
     }
     table.exists = !table.columns.empty();
+    if (table.exists &&
+        !query(fmt::format(
+                   "SELECT 1 FROM sqlite_master WHERE name = {} COLLATE NOCASE AND sql LIKE '%conflict%'",
+                   literal(name.table)))
+             .empty())
+      resolving_conflicts_.insert(name.table);
     for (const auto& [position, column] : key) table.key.push_back(column);
     for (TargetColumn& column : table.columns) {
       // NULL there asks for the next number, which would be a change.
@@ -104,6 +112,7 @@ class SqliteSession final : public Session {
   }
 
   void begin_bulk(const Bulk& bulk) override {
+    editor_.take_effect();
     inserter_.emplace(database_, bulk_statement(bulk), bulk.columns.size());
   }
 
@@ -119,41 +128,9 @@ class SqliteSession final : public Session {
 
   TableName temporary(const std::string& name) const override { return {.schema = "temp", .table = name}; }
 
-  // There is no ALTER COLUMN, and copying the table would lose what refers to it. So the type is edited in
-  // the schema, as SQLite's manual describes. Renaming the column first has SQLite mark where that is.
-  void widen_column(const TableName& table, const TargetColumn& column) override {
-    const std::string schema = table.schema.empty() ? "main" : table.schema;
-    const std::string mark = quote(std::string(kOwnPrefix) + unique_id());
-    const std::vector<std::string> old =
-        query(fmt::format("SELECT type, pk FROM pragma_table_xinfo({}, '{}') WHERE name = {}",
-                          literal(table.table), schema, literal(column.name)))
-            .at(0);
-    const bool changes_affinity = affinity_of(old[0]) != affinity_of(column.type.declaration);
-    run(fmt::format("ALTER TABLE {} RENAME COLUMN {} TO {}", quote(table), quote(column.name), mark));
-    const std::string where =
-        fmt::format("WHERE type = 'table' AND name = {} COLLATE NOCASE", literal(table.table));
-    std::string sql = query(fmt::format("SELECT sql FROM {}.sqlite_master {}", schema, where)).at(0).at(0);
-    size_t at = sql.find(mark);
-    const auto type_at = [&] {
-      return std::min(sql.find_first_not_of(" \t\r\n", at + mark.size()), sql.size());
-    };
-    while (at != std::string::npos && to_lower(sql.substr(type_at(), old[0].size())) != to_lower(old[0]))
-      at = sql.find(mark, at + 1);
-    if (at == std::string::npos || (old[1] != "0" && changes_affinity)) {
-      throw Error(Cause::server,
-                  fmt::format("SQLite cannot change column \"{}\" of {} to {}", column.name, table.shown(),
-                              column.type.declaration),
-                  "Create the table with that type, or declare it with --type.");
-    }
-    sql.replace(type_at(), old[0].size(), column.type.declaration);
-    const uint64_t version =
-        parse_unsigned(query(fmt::format("PRAGMA {}.schema_version", schema)).at(0).at(0)).value_or(0);
-    run(
-        fmt::format("PRAGMA writable_schema = ON; UPDATE {0}.sqlite_master SET sql = {1} {2}; PRAGMA "
-                    "{0}.schema_version = {3}; PRAGMA writable_schema = RESET",
-                    schema, literal(sql), where, version + 1));
-    if (changes_affinity) convert_values(table, mark);
-    run(fmt::format("ALTER TABLE {} RENAME COLUMN {} TO {}", quote(table), mark, quote(column.name)));
+  void alter(const TargetTable& from, const TargetTable& to) override {
+    if (is_dry()) return Session::alter(from, to);
+    editor_.edit(from, to, [&](const TargetColumn& column) { return define(to.name, column); });
   }
 
   void clear(const TargetTable& table) override {
@@ -192,7 +169,7 @@ class SqliteSession final : public Session {
 
  private:
   uint64_t execute(const std::string& sql) override {
-    database_.query(sql);
+    query(sql);
     return static_cast<uint64_t>(sqlite3_changes64(database_.handle()));
   }
 
@@ -206,30 +183,16 @@ class SqliteSession final : public Session {
   // A table may say that a duplicate is to be dropped, or to replace its twin. We overrule only such a table,
   // since the same words would overrule those in triggers too.
   std::string_view insert_verb(const TableName& table) const {
-    const auto found =
-        database_.query(fmt::format("SELECT 1 FROM sqlite_master WHERE type = 'table' AND name = {} COLLATE "
-                                    "NOCASE AND sql LIKE '%conflict%'",
-                                    literal(table.table)));
-    return found.empty() ? "INSERT" : "INSERT OR ABORT";
-  }
-
-  // Old values must get the column's new affinity. No trigger should take that for a change of theirs.
-  void convert_values(const TableName& table, const std::string& quoted_column) {
-    sqlite3_db_config(database_.handle(), SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, nullptr);
-    // SQLite's own text for a double may have fewer digits than it needs.
-    run(
-        fmt::format("UPDATE {0} SET {1} = CASE WHEN typeof({1}) = 'real' AND CAST(CAST({1} AS TEXT) AS REAL) "
-                    "<> +{1} THEN format('%!.17g', {1}) ELSE CAST({1} AS TEXT) END "
-                    "WHERE typeof({1}) IN ('integer', 'real')",
-                    quote(table), quoted_column));
-    sqlite3_db_config(database_.handle(), SQLITE_DBCONFIG_ENABLE_TRIGGER, 1, nullptr);
+    return resolving_conflicts_.contains(table.table) ? "INSERT OR ABORT" : "INSERT";
   }
 
   std::string path_;
   NewFile new_file_;
   Database database_;
+  SchemaEditor editor_{database_};
   std::optional<RowInserter> inserter_;
   uint64_t inserted_ = 0;
+  std::set<std::string> resolving_conflicts_;
   std::set<std::string> unchecked_;  // tables whose foreign keys a replace may have broken
 };
 
