@@ -37,6 +37,7 @@ lint: build/build.ninja $(CLIENTS)
 	ruff format --check
 	ruff check
 	mypy
+	actionlint
 	shellcheck .ci/run examples/*.sh
 	cd tests/clients && npx eslint --max-warnings 0 .
 	run-clang-tidy -quiet -j $(JOBS) -p build

@@ -65,25 +65,29 @@ TEST_P(Simd, WritesHex) {
   }
 }
 
-TEST_P(Simd, MapsUtf16OffsetsToUtf8) {
-  const std::vector<std::pair<std::u16string, size_t>> characters{
-      {u"a", 1},      {u"\x7F", 1},   {u"\x80", 2},   {u"\u07FF", 2},
-      {u"\u0800", 3}, {u"\uD7FF", 3}, {u"\uE000", 3}, {u"😀", 4}};
+TEST_P(Simd, MapsOffsetsBetweenUtf16AndUtf8) {
+  const std::vector<std::pair<std::u16string, std::string>> characters{
+      {u"a", "a"}, {u"\x7F", "\x7F"}, {u"\x80", "\xC2\x80"}, {u"\u07FF", "\u07FF"},
+      {u"\u0800", "\u0800"}, {u"\uD7FF", "\uD7FF"}, {u"\uE000", "\uE000"}, {u"😀", "😀"}};
   for (const size_t length : {0U, 1U, 63U, 64U, 65U, 1000U, 40'000U}) {
     Buffer units;
+    Buffer bytes;
     std::vector<size_t> offsets{0};
     std::vector<size_t> expected{0};
-    for (size_t size = 0, i = 0; i < length; ++i) {
-      const auto [utf16, utf8_size] = random.pick(characters);
+    for (size_t i = 0; i < length; ++i) {
+      const auto [utf16, utf8] = random.pick(characters);
       units.append({reinterpret_cast<const char*>(utf16.data()), 2 * utf16.size()});
-      size += utf8_size;
+      bytes.append(utf8);
       for (size_t ends = i + 1 == length ? 1 : random.below(12) / 5; ends > 0; --ends) {
         offsets.push_back(units.size());
-        expected.push_back(size);
+        expected.push_back(bytes.size());
       }
     }
+    const std::vector<size_t> original = offsets;
     simd::utf16_offsets_to_utf8(units.as<char16_t>(), offsets.data(), offsets.size());
     ASSERT_EQ(offsets, expected);
+    simd::utf8_offsets_to_utf16(bytes.data(), offsets.data(), offsets.size());
+    ASSERT_EQ(offsets, original);
   }
 }
 
