@@ -28,6 +28,7 @@ find_package(BZip2 REQUIRED)
 find_package(Snappy CONFIG REQUIRED)
 find_package(AWSSDK REQUIRED COMPONENTS s3)
 find_package(azure-identity-cpp CONFIG REQUIRED)
+find_package(azure-storage-blobs-cpp CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(Threads REQUIRED)
@@ -38,7 +39,7 @@ add_library(tablehaul_core STATIC ${sources})
 target_include_directories(tablehaul_core PUBLIC src)
 target_compile_definitions(tablehaul_core PUBLIC TABLEHAUL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tablehaul_core PUBLIC
-  PkgConfig::libraries ${iconv_library} ${AWSSDK_LINK_LIBRARIES} Azure::azure-identity
+  PkgConfig::libraries ${iconv_library} ${AWSSDK_LINK_LIBRARIES} Azure::azure-identity Azure::azure-storage-blobs
   BZip2::BZip2 Snappy::snappy nlohmann_json::nlohmann_json Threads::Threads)
 
 # A few predicted branches for each value are twice as fast as an indirect jump.

@@ -12,6 +12,7 @@ dependencies:
   # Libraries
   - aws-sdk-cpp=1.11.833
   - azure-identity-cpp=1.13.3
+  - azure-storage-blobs-cpp=12.18.0
   - brotli=1.2.1
   - bzip2=1.0.8
   - cli11=2.7.2
@@ -37,6 +38,7 @@ dependencies:
   - python=3.11
   - pytest=9.1.1
   - pytest-xdist=3.8.0
+  - azure-storage-blob=12.31.0
   - boto3=1.43.107
   - freetds=1.5.16
   - minio-server=2025.01.20.14.49.07
@@ -46,6 +48,7 @@ dependencies:
   - pyarrow-core=25.0.0
   - python-duckdb=1.5.1
   - pytz=2026.5
+  - sqlglot=28.10.1
   # Linters
   - actionlint=1.7.12
   - clang-22=22.1.0  # for the headers that clang-tidy needs

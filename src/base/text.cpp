@@ -8,6 +8,7 @@
 #include <charconv>
 #include <clocale>
 #include <cwctype>
+#include <numeric>
 
 #include "base/error.h"
 
@@ -127,6 +128,19 @@ std::optional<std::string> take_item(std::string_view& text, char separator, std
     item += text[i];
   }
   return std::nullopt;
+}
+
+size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    size_t diagonal = row[0]++;
+    for (size_t i = 0; i < to.size(); ++i) {
+      diagonal = std::exchange(row[i + 1],
+                               std::min({row[i] + 1, row[i + 1] + 1, diagonal + (letter == to[i] ? 0 : 1)}));
+    }
+  }
+  return row.back();
 }
 
 size_t choose(std::string_view what, std::string_view value, std::span<const std::string_view> choices) {

@@ -43,6 +43,9 @@ std::string enclose(std::string_view text, char open, char close);
 // any of `pairs`, such as "[]{}". Returns nothing if it is not closed, or if more follows it.
 std::optional<std::string> take_item(std::string_view& text, char separator, std::string_view pairs);
 
+// How many letters must be added, dropped or changed.
+size_t edit_distance(std::string_view from, std::string_view to);
+
 // The position of `value` among `choices`, ignoring case. Otherwise a usage error that lists them.
 size_t choose(std::string_view what, std::string_view value, std::span<const std::string_view> choices);
 

@@ -1,5 +1,7 @@
 #include "base/url.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <ranges>
 
@@ -64,6 +66,12 @@ DatabaseUrl parse_database_url(std::string_view url) {
   return parsed;
 }
 
+std::string percent_encode_beyond_ascii(std::string_view text) {
+  std::string encoded;
+  for (const char byte : text) encoded += byte < 0 || byte == '%' ? fmt::format("%{:02X}", static_cast<uint8_t>(byte)) : std::string(1, byte);
+  return encoded;
+}
+
 std::optional<std::string> scheme_of(std::string_view text) {
   const size_t end = text.find(kSchemeEnd);
   if (end == kNone || end == 0) return std::nullopt;
@@ -82,7 +90,7 @@ std::string mask_secrets(std::string_view argument) {
   }
   // Quoting rules differ between connection strings, so all that follows such a setting goes.
   const std::string lower = to_lower(argument);
-  for (const std::string_view name : {"password", "pwd", "token", "secret"}) {
+  for (const std::string_view name : {"password", "pwd", "token", "secret", "?sig", "&sig", "accountkey"}) {
     for (size_t found = lower.find(name); found != kNone; found = lower.find(name, found + 1)) {
       const size_t next = lower.find_first_not_of(' ', found + name.size());
       if (next != kNone && lower[next] == '=') mask(next + 1, argument.size());

@@ -22,6 +22,9 @@ DatabaseUrl parse_database_url(std::string_view url);
 // A % that two hex digits do not follow is itself.
 std::string percent_decode(std::string_view text);
 
+// Leaves only ASCII, so that a name in any encoding can go into JSON.
+std::string percent_encode_beyond_ascii(std::string_view text);
+
 // The lower-case scheme of "scheme://…", or nothing.
 std::optional<std::string> scheme_of(std::string_view text);
 

@@ -21,6 +21,14 @@ size_t Input::read(Buffer& out, size_t size) {
   return ready.size() + fill(out, size - ready.size());
 }
 
+size_t Input::read_some(std::span<char> into) {
+  size_t count = peeked_.view().copy(into.data(), into.size(), position_);
+  position_ += count;
+  if (count == 0 && !has_ended_) count = produce(into);
+  has_ended_ |= count == 0;
+  return count;
+}
+
 std::string_view Input::peek(size_t size) {
   if (const size_t ready = peeked_.size() - position_; ready < size) {
     std::memmove(peeked_.data(), peeked_.data() + position_, ready);

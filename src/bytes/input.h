@@ -16,6 +16,9 @@ class Input {
   // Adds `size` bytes to `out`, or fewer at the end. Returns how many.
   size_t read(Buffer& out, size_t size);
 
+  // For an Input over another: waits for at least one byte, and returns 0 only at the end.
+  size_t read_some(std::span<char> into);
+
   // At least the next `size` bytes, or all that are left. They stay unread.
   std::string_view peek(size_t size);
   void skip(size_t size) { position_ += size; }  // of those peeked

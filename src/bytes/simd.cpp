@@ -144,6 +144,18 @@ void utf8_offsets_to_utf16(const char* bytes, size_t* offsets, size_t count) {
                       HWY_ATTR { return 2 * (all - inside + pairs); });
 }
 
+LineCount count_lines_and_controls(std::string_view text) {
+  const auto ends_line = [](auto d, auto byte) HWY_ATTR { return hn::Eq(byte, hn::Set(d, '\n')); };
+  const auto is_control = [](auto d, auto byte) HWY_ATTR { return hn::Eq(hn::And(byte, hn::Set(d, 0xE0)), hn::Set(d, 0x80)); };
+  size_t lines = 0;
+  uint64_t controls = 0;
+  for (size_t start = 0; start < text.size(); start += kBlock) {
+    lines += hwy::PopCount(text_bits(text, start, ends_line));
+    controls |= text_bits(text, start, is_control);
+  }
+  return {.lines = lines, .has_c1_control = controls != 0};
+}
+
 void write_hex(std::string_view bytes, char* out) {
   const hn::CappedTag<uint8_t, kBlock> d;
   const auto digit = [&](auto nibble) HWY_ATTR {
@@ -166,6 +178,7 @@ namespace tablehaul::simd {
 HWY_EXPORT(mark_bytes);
 HWY_EXPORT(utf16_offsets_to_utf8);
 HWY_EXPORT(utf8_offsets_to_utf16);
+HWY_EXPORT(count_lines_and_controls);
 HWY_EXPORT(write_hex);
 HWY_EXPORT(mark_json_specials);
 HWY_EXPORT(find_bytes);
@@ -189,6 +202,8 @@ void utf16_offsets_to_utf8(const char16_t* units, size_t* offsets, size_t count)
 void utf8_offsets_to_utf16(const char* bytes, size_t* offsets, size_t count) {
   HWY_DYNAMIC_DISPATCH(utf8_offsets_to_utf16)(bytes, offsets, count);
 }
+
+LineCount count_lines_and_controls(std::string_view text) { return HWY_DYNAMIC_DISPATCH(count_lines_and_controls)(text); }
 
 void write_hex(std::string_view bytes, char* out) { HWY_DYNAMIC_DISPATCH(write_hex)(bytes, out); }
 

@@ -71,6 +71,13 @@ void utf16_offsets_to_utf8(const char16_t* units, size_t* offsets, size_t count)
 // The reverse, for valid UTF-8.
 void utf8_offsets_to_utf16(const char* bytes, size_t* offsets, size_t count);
 
+struct LineCount {
+  size_t lines = 0;  // LF bytes
+  bool has_c1_control = false;  // a byte from 80 to 9F
+};
+
+LineCount count_lines_and_controls(std::string_view text);
+
 // Writes two lower-case hex digits for each byte.
 void write_hex(std::string_view bytes, char* out);
 

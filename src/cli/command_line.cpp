@@ -5,10 +5,10 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <numeric>
 
 #include "base/error.h"
 #include "base/system.h"
+#include "bytes/encoding_names.h"
 
 namespace tablehaul {
 namespace {
@@ -30,20 +30,8 @@ void add_option(CLI::App& app, const OptionSpec& spec, const OptionGroup& group,
                                                       flag, [apply] { apply({}); }, help)
                                                 : app.add_option(flag, CLI::callback_t(), help)->each(apply);
   option->group(std::string(group.title))->type_name(std::string(spec.value_name));
+  if (spec.value_name.empty()) option->trigger_on_parse();  // before a missing operand is an error
   if (spec.may_repeat) option->take_all();
-}
-
-size_t edit_distance(std::string_view from, std::string_view to) {
-  std::vector<size_t> row(to.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : from) {
-    size_t diagonal = row[0]++;
-    for (size_t i = 0; i < to.size(); ++i) {
-      diagonal = std::exchange(row[i + 1],
-                               std::min({row[i] + 1, row[i + 1] + 1, diagonal + (letter == to[i] ? 0 : 1)}));
-    }
-  }
-  return row.back();
 }
 
 // Only an option's name is ever shown: any other stray argument may be a password.
@@ -130,7 +118,11 @@ std::optional<Command> parse_command_line(std::span<const Verb> verbs, std::vect
     app.exit(answer);
     return std::nullopt;
   } catch (const CLI::ParseError& wrong) {
-    throw Error(Cause::usage, wrong.what(), "Add --help to see the arguments.");
+    if (!options.lists_encodings) throw Error(Cause::usage, wrong.what(), "Add --help to see the arguments.");
+  }
+  if (options.lists_encodings) {
+    for (const std::vector<std::string>& names : list_encodings()) fmt::print("{}\n", fmt::join(names, " "));
+    return std::nullopt;
   }
   if (reference->parsed()) {
     print_reference();

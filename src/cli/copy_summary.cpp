@@ -29,17 +29,22 @@ constexpr std::array<RulingWords, kRulingCount> kRulings{{
 
 }  // namespace
 
-std::vector<std::string> summarise_counts(const Losses& losses, Json& outcome) {
+std::vector<std::string> summarise_losses(const Losses& losses, std::string_view noun, Json& outcome) {
   std::vector<std::string> lines;
   outcome["losses"] = Json::object();
-  outcome["rules"] = Json::object();
   for (size_t index = 0; index < kLossNames.size(); ++index) {
     const uint64_t count = losses.count(static_cast<Loss>(index));
     if (count == 0) continue;
     outcome["losses"][kLossNames.at(index)] = count;
     lines.push_back(
-        fmt::format("Changed {} under --allow-loss {}.", format_count(count, "value"), kLossNames.at(index)));
+        fmt::format("Changed {} under --allow-loss {}.", format_count(count, noun), kLossNames.at(index)));
   }
+  return lines;
+}
+
+std::vector<std::string> summarise_counts(const Losses& losses, Json& outcome) {
+  std::vector<std::string> lines = summarise_losses(losses, "value", outcome);
+  outcome["rules"] = Json::object();
   for (size_t index = 0; const RulingWords& words : kRulings) {
     const auto ruling = static_cast<Ruling>(index++);
     const uint64_t count = losses.count(ruling);

@@ -2,11 +2,13 @@
 #include <fmt/ranges.h>
 
 #include "base/quantity.h"
+#include "base/url.h"
 #include "cli/copy_summary.h"
 #include "cli/endpoints.h"
 #include "cli/progress.h"
 #include "cli/report.h"
 #include "cli/verbs.h"
+#include "cli/warehouses.h"
 #include "job/copy.h"
 
 namespace tablehaul {
@@ -45,7 +47,7 @@ class CopyCommand {
     std::optional<Progress> progress;
     const bool rows_reach_screen = rows_go_to_standard_output() && ::isatty(STDOUT_FILENO) != 0;
     if (!options_.quiet && !rows_reach_screen && (!options_.json || !rows_go_to_standard_output()))
-      progress.emplace(tally_);
+      progress.emplace([this](auto elapsed) { return progress_line(tally_, elapsed); });
     const Plan plan = run_copy(job, tally_, stop);
     progress.reset();
     rejected_ = rejects.count();
@@ -70,8 +72,11 @@ class CopyCommand {
 
   void choose_destination(const std::stop_token& stop) {
     const bool is_table = is_database(options_.endpoints[1]);
-    if (const auto misplaced = options_.given.find(is_table ? Goes::to_files : Goes::to_tables);
-        misplaced != options_.given.end()) {
+    std::map<Goes, std::string> given = options_.given;
+    if (options_.target) given[Goes::to_files] = "--for";
+    if (!options_.target && !options_.load.into.empty()) given[Goes::to_tables] = "--into";
+    check_warehouse_options(options_);
+    if (const auto misplaced = given.find(is_table ? Goes::to_files : Goes::to_tables); misplaced != given.end()) {
       throw Error(Cause::usage,
                   fmt::format("{} is for {}, and the destination is not one", misplaced->second,
                               is_table ? "a file or a dataset" : "a database"),
@@ -83,6 +88,12 @@ class CopyCommand {
     }
     location_ = locate(options_.endpoints[1], options_);
     output_ = output_options(location_, options_);
+    if (!options_.target) return;
+    if (!location_.is_folder()) {
+      tell("only a dataset gets a _load.sql; tablehaul sql prints one for a file");
+    } else if (const std::optional<std::string> note = note_on_location(options_, location_)) {
+      tell(*note);
+    }
   }
 
   std::unique_ptr<Destination> make_destination() {
@@ -106,7 +117,7 @@ class CopyCommand {
     const std::string destination =
         load_ ? load_->database.substr(load_->database.find(':') + 1) : location_.url();
     Options plain = options_;
-    if (!options_.rejects.starts_with("s3:")) plain.s3 = {};
+    if (!options_.rejects.starts_with("s3:")) plain.s3 = {.patience = plain.s3.patience};
     Location file = locate(options_.rejects, plain);
     const bool is_among_parts = !load_ && location_.is_folder() && file.url().starts_with(destination) &&
                                 !is_hidden(file.url().substr(destination.size()));
@@ -199,7 +210,7 @@ class CopyCommand {
     if (rejected_ > 0) {
       lines.push_back(fmt::format("{} {}{}.", discards ? "Discarded" : "Rejected",
                                   format_count(rejected_, "row"),
-                                  options_.rejects.empty() ? "" : ", into " + options_.rejects));
+                                  options_.rejects.empty() ? "" : ", into " + mask_secrets(options_.rejects)));
     }
     std::ranges::copy(summarise_counts(tally_.losses, outcome_), std::back_inserter(lines));
     if (!options_.json) std::ranges::for_each(lines, print_note);

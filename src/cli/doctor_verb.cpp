@@ -41,7 +41,7 @@ void examine_store(const Options& options, const StepReport& report, const std::
   probe_store(options.endpoints[0], options, report, stop);
   if (is_stream(location.key)) throw Error(Cause::usage, "a pipe or a device has nothing to test");
   Store& store = *location.store;
-  const std::string folder = location.key.substr(0, location.key.rfind('/') + 1);
+  const std::string folder = folder_of(location.key);
   const std::string key = folder + "_doctor-" + unique_id();
   store.write_whole(key, "test", Precondition::absent(), stop);
   const std::optional<ObjectInfo> written = store.stat(key, stop);

@@ -7,10 +7,12 @@
 
 #include "base/text.h"
 #include "base/url.h"
+#include "cli/warehouses.h"
 #include "dataset/dataset_destination.h"
 #include "dataset/file_destination.h"
 #include "files/file_source.h"
 #include "format/file_name.h"
+#include "store/azure/azure_store.h"
 #include "store/local_store.h"
 #include "store/stream_store.h"
 
@@ -24,6 +26,15 @@ struct BucketAndKey {
   std::string key;
 };
 
+// Clients and stores disagree on whether these collapse, so the files could land elsewhere.
+void check_key(const std::string& url, const std::string& key) {
+  const std::string names = "/" + key;
+  if (names.contains("//") || (names + "/").contains("/./") || (names + "/").contains("/../")) {
+    throw Error(Cause::usage, fmt::format("{} has an empty, . or .. name in its key", url),
+                "Check for an unset variable.");
+  }
+}
+
 BucketAndKey split_s3_url(const std::string& url) {
   const std::string path = url.substr(std::string_view("s3://").size());
   const size_t slash = path.find('/');
@@ -33,12 +44,7 @@ BucketAndKey split_s3_url(const std::string& url) {
     throw Error(Cause::usage, "an S3 URL is s3://bucket/key",
                 "Credentials come from the AWS variables or profile.");
   }
-  // Clients and stores disagree on whether these collapse, so the files could land elsewhere.
-  const std::string names = "/" + split.key;
-  if (names.contains("//") || (names + "/").contains("/./") || (names + "/").contains("/../")) {
-    throw Error(Cause::usage, fmt::format("{} has an empty, . or .. name in its key", url),
-                "Check for an unset variable.");
-  }
+  check_key(url, split.key);
   return split;
 }
 
@@ -50,18 +56,9 @@ S3Options s3_options(const Options& options) {
   return s3;
 }
 
-bool has_input_options(const InputOptions& input) {
-  const DialectOptions& dialect = input.dialect;
-  return input.format || input.skip_lines || dialect.delimiter || dialect.row_terminator || dialect.quote ||
-         dialect.escape || dialect.null || dialect.header || dialect.encoding || !dialect.widths.empty();
-}
-
 std::unique_ptr<Source> make_files_source(const std::string& endpoint, const Options& options,
                                           const SourceContext& context, const std::stop_token& stop) {
-  // Encryption is for what we write. A manifest may name many keys of one bucket.
-  Options reading = options;
-  reading.s3.encryption = reading.s3.kms_key_id = "";
-  const Location location = locate(endpoint, reading);
+  const Location location = locate_to_read(endpoint, options);
   const Selection& selection = options.selection;
   if (!selection.table.empty() || !selection.query.empty() || !selection.where.empty() ||
       selection.isolation) {
@@ -69,17 +66,16 @@ std::unique_ptr<Source> make_files_source(const std::string& endpoint, const Opt
                 "--table, --query, --where and --isolation are for databases, and the source is not one",
                 "A database is mssql://…, a JDBC or ADO.NET connection string, postgres://… or sqlite:PATH.");
   }
-  std::map<std::string, std::shared_ptr<Store>> buckets;
+  std::map<std::string, std::shared_ptr<Store>> buckets;  // a manifest may name many keys of one
   const Locator locate_listed = [&](const std::string& url) -> Location {
-    if (scheme_of(url) != "s3") return locate(url, reading);
+    if (scheme_of(url) != "s3") return locate_to_read(url, options);
     BucketAndKey split = split_s3_url(url);
     std::shared_ptr<Store>& store = buckets[split.bucket];
-    if (!store) store = locate(url, reading).store;
+    if (!store) store = locate_to_read(url, options).store;
     return {.store = store, .key = std::move(split.key)};
   };
-  const bool is_pipe = !location.store->is_remote() && (is_stream(endpoint) || endpoint == "/dev/stdin");
   const InputFile pipe{.location = location};
-  FileList files = is_pipe ? FileList{.description = pipe.name(), .files = {pipe}}
+  FileList files = is_pipe(location) ? FileList{.description = pipe.name(), .files = {pipe}}
                            : list_files(location, locate_listed, context.note, stop);
   if (files.manifest && has_input_options(options.input)) {
     throw Error(Cause::usage, "a dataset's manifest says how it is written",
@@ -106,22 +102,42 @@ std::unique_ptr<Source> make_source(const std::string& endpoint, const Options& 
   return make_database_source(endpoint, options, context.report, stop);
 }
 
+bool has_input_options(const InputOptions& input) {
+  const DialectOptions& dialect = input.dialect;
+  return input.format || input.skip_lines || dialect.delimiter || dialect.row_terminator || dialect.quote ||
+         dialect.escape || dialect.null || dialect.header || dialect.encoding || !dialect.widths.empty();
+}
+
+Location locate_to_read(const std::string& endpoint, Options options) {
+  // Encryption is for what we write.
+  options.s3.encryption = options.s3.kms_key_id = "";
+  return locate(endpoint, options);
+}
+
+bool is_pipe(const Location& source) {
+  return !source.store->is_remote() && (is_stream(source.key) || source.key == "/dev/stdin");
+}
+
 Location locate(const std::string& endpoint, const Options& options) {
   if (scheme_of(endpoint) == "s3") {
     BucketAndKey split = split_s3_url(endpoint);
     return {.store = make_s3_store(split.bucket, s3_options(options), options.budget.uploads()),
             .key = std::move(split.key)};
   }
-  // A mistyped connection string must not become the name of a file.
-  if (endpoint.empty() || scheme_of(endpoint) || is_database(endpoint) ||
-      (endpoint.contains(';') && mask_secrets(endpoint) != endpoint) || endpoint.starts_with("s3:") ||
-      endpoint.starts_with("odbc:") || endpoint.starts_with('@')) {
-    throw Error(Cause::usage, "an endpoint is not of a kind that tablehaul can use there",
-                "Files are a path, s3://bucket/key or -. A database is mssql://…, postgres://… or "
-                "sqlite:PATH.");
-  }
   if (!options.s3.encryption.empty() || !options.s3.kms_key_id.empty()) {
     throw Error(Cause::usage, "server-side encryption is asked for, but the destination is not in S3");
+  }
+  if (const std::optional<AzureAddress> address = parse_azure_url(endpoint)) {
+    check_key(address->prefix + address->key, address->key);
+    return {.store = make_azure_store(*address, options.s3.patience, options.budget.uploads()), .key = address->key};
+  }
+  // A mistyped connection string must not become the name of a file.
+  if (endpoint.empty() || scheme_of(endpoint) || is_database(endpoint) ||
+      (endpoint.contains(';') && mask_secrets(endpoint) != endpoint) || endpoint.starts_with("s3:") || endpoint.starts_with("az:") ||
+      endpoint.starts_with("odbc:") || endpoint.starts_with('@')) {
+    throw Error(Cause::usage, "an endpoint is not of a kind that tablehaul can use there",
+                "Files are a path, s3://bucket/key, az://container/key or -. A database is mssql://…, postgres://… or "
+                "sqlite:PATH.");
   }
   if (is_stream(endpoint)) return {.store = make_stream_store(), .key = endpoint};
   std::error_code ignored;
@@ -131,6 +147,7 @@ Location locate(const std::string& endpoint, const Options& options) {
 
 void probe_store(const std::string& endpoint, const Options& options, const StepReport& report,
                  const std::stop_token& stop) {
+  if (const std::optional<AzureAddress> address = parse_azure_url(endpoint)) probe_azure(*address, options.s3.patience, report, stop);
   if (scheme_of(endpoint) != "s3") return;
   const BucketAndKey split = split_s3_url(endpoint);
   probe_s3(split.bucket, split.key, s3_options(options), report, stop);
@@ -152,8 +169,13 @@ OutputOptions output_options(const Location& location, const Options& options) {
   }
   if (codec == Codec::snappy && !is_parquet)
     throw Error(Cause::usage, "snappy is only for Parquet", "Use gzip or zstd for text.");
+  DialectOptions dialect = options.out_dialect;
+  if (options.target && (format == "csv" || format == "tsv")) {
+    if (format == "tsv") dialect.delimiter = dialect.delimiter.value_or("\t");
+    dialect = with_defaults_of(*options.target, dialect);
+  }
   OutputOptions output{.mode = options.mode,
-                       .dialect = Dialect::of(format, options.out_dialect),
+                       .dialect = Dialect::of(format, dialect),
                        .compression = Compression::of(codec, options.level),
                        .split_rows = options.split_rows,
                        .split_size = options.split_size,
@@ -166,7 +188,14 @@ OutputOptions output_options(const Location& location, const Options& options) {
                 "Leave the --out-… option out.");
   }
   output.budget.makes_row_groups = is_parquet;
-  if (location.is_folder() && !output.split_rows && !output.split_size) output.split_size = kDefaultPartSize;
+  if (options.target) {
+    check_dialect(*options.target, output.dialect, codec);
+    if (!location.is_folder() && !is_parquet && !is_pipe(location))
+      check_path(*options.target, location.key.substr(folder_of(location.key).size()), codec);
+    output.audience = audience_for(options, location, "", /*is_dataset=*/true);
+  } else if (location.is_folder() && !output.split_rows && !output.split_size) {
+    output.split_size = kDefaultPartSize;
+  }
   return output;
 }
 

@@ -22,6 +22,11 @@ std::unique_ptr<Source> make_source(const std::string& endpoint, const Options& 
                                     const SourceContext& context, const std::stop_token& stop);
 
 Location locate(const std::string& endpoint, const Options& options);
+Location locate_to_read(const std::string& endpoint, Options options);
+bool is_pipe(const Location& source);
+
+// Whether any option says how files are written.
+bool has_input_options(const InputOptions& input);
 
 // Reports the steps of reaching the endpoint's store, where it has any.
 void probe_store(const std::string& endpoint, const Options& options, const StepReport& report,

@@ -78,11 +78,7 @@ std::vector<OptionGroup> load_option_groups() {
   return {
       {"Loading tables",
        "copy",
-       {{"into", "NAME",
-         "The table to load, such as dbo.orders. {field} in it sends each record to the table that its value "
-         "names. The default is the name of --table.",
-         [](auto& o, auto& v) { o.load.into = split_names(v, '.'); }},
-        {"key", "A,B",
+       {{"key", "A,B",
          "The columns that --mode upsert matches rows by. The default is the primary key. A new table gets "
          "them as its primary key.",
          [](auto& o, auto& v) { o.load.key = split_names(v, ','); }},

@@ -14,7 +14,7 @@ namespace {
 constexpr const char* kSourceHelp =
     "mssql://user@host/database, a JDBC or ADO.NET string, postgres://… or sqlite:PATH; or a file, glob, "
     "folder, dataset or "
-    "Redshift manifest, on disk or at s3://…; or - for standard input.";
+    "Redshift manifest, on disk, at s3://… or at az://…; or - for standard input.";
 
 std::vector<Verb> declare_verbs() {
   return {
@@ -22,7 +22,7 @@ std::vector<Verb> declare_verbs() {
        .help = "Copy a table, a query's rows or files to a file, a dataset or a table.",
        .operands = {{"SRC", kSourceHelp},
                     {"DST",
-                     "A path, s3://bucket/key or - for standard output. End it in / for a dataset. Or a "
+                     "A path, s3://bucket/key, az://container/key or - for standard output. End it in / for a dataset. Or a "
                      "database, with --into."}},
        .examples =
            "Examples:\n"
@@ -39,6 +39,20 @@ std::vector<Verb> declare_verbs() {
        .examples = "Examples:\n  tablehaul inspect orders.csv\n  tablehaul inspect mssql://etl@db1/sales "
                    "--table dbo.orders",
        .run = run_inspect_verb},
+      {.name = "recode",
+       .help = "Change the encoding of a file, a pipe or a tree of files.",
+       .operands = {{"SRC", "A file, glob or folder, on disk, at s3://… or at az://…; or - for standard input."},
+                    {"DST", "A file, a folder, or - for standard output."}},
+       .examples = "Examples:\n"
+                   "  tablehaul recode az://exports/raw/ az://exports/utf8/ --in-encoding iso-8859-1\n"
+                   "  tablehaul recode raw/ az://exports/load/ --in-encoding latin1 --for polybase --tables 'sales_*'\n"
+                   "  tablehaul recode orders.txt.gz orders.txt --in-encoding windows-1252",
+       .run = run_recode_verb},
+      {.name = "sql",
+       .help = "Print the statements that load a dataset into a warehouse.",
+       .operands = {{"DATASET", "A dataset, or a delimited file or a folder of them."}},
+       .examples = "Example:\n  tablehaul sql az://exports/orders/ --for synapse --into stage.orders",
+       .run = run_sql_verb},
       {.name = "doctor",
        .help = "Test a connection step by step: DNS, TCP, TLS, login and permission.",
        .operands = {{"URL", "A database, or a folder that a copy would write to."}},
@@ -75,7 +89,7 @@ int main(int argc, char** argv) {
     const std::optional<Command> command = parse_command_line(verbs, take_arguments({argv + 1, argv + argc}));
     const int exit_code = command ? command->verb->run(command->options, handle_signals()) : kExitComplete;
     // A copy that has committed must not look failed, or it would be run again.
-    const bool has_copied = command && command->verb->name == "copy" && !command->options.dry_run;
+    const bool has_copied = command && (command->verb->name == "copy" || command->verb->name == "recode") && !command->options.dry_run;
     if (std::fflush(stdout) != 0 && !has_copied) throw system_error("cannot write to standard output", errno);
     return exit_code;
   } catch (const std::exception& failure) {

@@ -98,7 +98,7 @@ std::vector<OptionGroup> declare_options() {
          "under snapshot where the database allows it.",
          [](auto& o, auto& v) { o.selection.isolation = parse_isolation(v); }}}},
       {"Input files",
-       "copy inspect",
+       "copy inspect recode sql",
        {{"in-format", "FORMAT",
          "As --out-format. The default comes from the file's name or first bytes, or is csv.",
          [](auto& o, auto& v) { o.input.format = checked_format(v); }},
@@ -117,12 +117,14 @@ std::vector<OptionGroup> declare_options() {
                    ? DateOrder::day_first
                    : DateOrder::month_first;
          }},
+        {"trust-encoding", "", "Take --in-encoding at its word, even if the bytes look like UTF-8 or Windows-1252.",
+         [](auto& o, auto& /*v*/) { o.input.trusts_encoding = true; }},
         {"record-root", "A.B", "Take each row from this object inside a JSON record.",
          [](auto& o, auto& v) { o.input.record_root = split_names(v, '.'); }},
         {"schema", "FILE", "Column names and types, as a SQL column list or CREATE TABLE.", set_schema},
         {"type", "COLUMN=TYPE", "The type of one column, such as 'price=decimal(10,2)'. It may be repeated.",
          add_type, /*may_repeat=*/true}}},
-      {"Input dialect", "copy inspect",
+      {"Input dialect", "copy inspect recode sql",
        dialect_options("in", [](Options& o) -> auto& { return o.input.dialect; })},
       {"Credentials",
        "copy inspect doctor",
@@ -131,7 +133,7 @@ std::vector<OptionGroup> declare_options() {
         {"access-token-file", "PATH", "Log in to SQL Server with the Entra access token in this file.",
          [](auto& o, auto& v) { o.access_token_file = not_blank(v); }}}},
       {"Mode",
-       "copy",
+       "copy recode",
        {{"mode", "MODE",
          "create (the default) refuses a destination that holds data; replace; append, to a dataset or "
          "table; upsert, into a table.",
@@ -142,12 +144,6 @@ std::vector<OptionGroup> declare_options() {
          "csv, tsv, escaped, postgres, bcp, bcp-wide, netezza, jsonl or parquet. The default comes from the "
          "file's name, or is csv.",
          [](auto& o, auto& v) { o.out_format = checked_format(v); }},
-        {"compression", "CODEC",
-         "gzip, zstd, none, or snappy for Parquet. The default comes from the file's name, and is gzip for a "
-         "text dataset and snappy for Parquet.",
-         [](auto& o, auto& v) { o.codec = parse_codec(v); }},
-        {"level", "N", "Compression level: 1 to 9 for gzip (default 2), 1 to 19 for zstd (default 1).",
-         [](auto& o, auto& v) { o.level = whole_number(v, 0, 99); }},
         {"split-rows", "N", "Exactly this many rows in each part but the last, such as 10M.",
          [](auto& o, auto& v) { o.split_rows = parse_count(v); }},
         {"split-size", "SIZE",
@@ -160,10 +156,16 @@ std::vector<OptionGroup> declare_options() {
            o.parquet_nanoseconds = choose("unit", v, std::array<std::string_view, 2>{"micro", "nano"}) == 1;
          }}},
        Goes::to_files},
-      {"Output dialect", "copy", dialect_options("out", [](Options& o) -> auto& { return o.out_dialect; }),
+      {"Compression", "copy recode", {{"compression", "CODEC",
+         "gzip, zstd, none, or snappy for Parquet. The default comes from the file's name, and is gzip for a "
+         "text dataset and snappy for Parquet. recode keeps that of each file in a tree.",
+         [](auto& o, auto& v) { o.codec = parse_codec(v); }},
+        {"level", "N", "Compression level: 1 to 9 for gzip (default 2), 1 to 19 for zstd (default 1).",
+         [](auto& o, auto& v) { o.level = whole_number(v, 0, 99); }}}, Goes::to_files},
+      {"Output dialect", "copy recode", dialect_options("out", [](Options& o) -> auto& { return o.out_dialect; }),
        Goes::to_files},
       {"Losses",
-       "copy inspect",
+       "copy inspect recode sql",
        {{"allow-loss", "KIND",
          "Permit and count one kind of change to values: time-precision, time-offset, truncate, characters, "
          "nul, "
@@ -179,9 +181,11 @@ std::vector<OptionGroup> declare_options() {
        "inspect",
        {{"rows", "N", "How many rows to show. The default is 10.",
          [](auto& o, auto& v) { o.rows_to_show = static_cast<size_t>(whole_number(v, 0, 100)); }}}},
-      {"S3",
-       "copy inspect doctor",
-       {{"s3-endpoint", "URL", "A store other than AWS. The default is AWS_ENDPOINT_URL.",
+      {"Object stores",
+       "copy inspect recode sql doctor",
+       {{"store-timeout", "SECONDS", "Try a request again after it has stalled for this long. The default is 60.",
+         [](auto& o, auto& v) { o.s3.patience.silence = std::chrono::seconds(whole_number(v, 1, 86'400)); }},
+        {"s3-endpoint", "URL", "A store other than AWS. The default is AWS_ENDPOINT_URL.",
          [](auto& o, auto& v) { o.s3.endpoint = not_blank(v); }},
         {"s3-region", "REGION", "The default is AWS_REGION or the profile's. The bucket's own overrides it.",
          [](auto& o, auto& v) { o.s3.region = not_blank(v); }},
@@ -190,7 +194,7 @@ std::vector<OptionGroup> declare_options() {
         {"s3-sse-kms-key-id", "KEY", "The KMS key to encrypt with. It implies aws:kms.",
          [](auto& o, auto& v) { o.s3.kms_key_id = not_blank(v); }}}},
       {"Running",
-       "copy",
+       "copy recode",
        {{"threads", "N", "Worker threads. The default is the number of cores.",
          [](auto& o, auto& v) { o.budget.threads = static_cast<unsigned>(whole_number(v, 1, 1024)); }},
         {"memory", "SIZE", "The memory budget, at least 64MiB. The default is 512MiB.", set_memory},
@@ -199,13 +203,12 @@ std::vector<OptionGroup> declare_options() {
         {"quiet", "", "Show no progress and no summary, only errors and losses.",
          [](auto& o, auto& /*v*/) { o.quiet = true; }}}},
       {"Reporting",
-       "copy inspect doctor",
+       "copy inspect recode doctor",
        {{"json", "", "Print the outcome as JSON: on standard output, or on standard error if rows go there.",
          [](auto& o, auto& /*v*/) { o.json = true; }}}},
   };
-  const auto losses = std::ranges::find(groups, "Losses", &OptionGroup::title);
-  const std::vector<OptionGroup> loading = load_option_groups();
-  groups.insert(losses, loading.begin(), loading.end());
+  for (const std::vector<OptionGroup>& more : {recode_option_groups(), load_option_groups()})
+    groups.insert(std::ranges::find(groups, "Losses", &OptionGroup::title), more.begin(), more.end());
   return groups;
 }
 

@@ -12,7 +12,9 @@
 #include "db/load/load_options.h"
 #include "db/selection.h"
 #include "files/input_options.h"
+#include "recode/byte_recoder.h"
 #include "store/s3/s3_store.h"
+#include "warehouse/target.h"
 
 namespace tablehaul {
 
@@ -50,6 +52,15 @@ struct Options {
   loading::LoadOptions load;
   std::map<Goes, std::string> given;  // one of the options that were given, for each kind of destination
 
+  std::vector<std::string> tables;
+  std::optional<recode::ByteOrderMark> byte_order_mark;
+  std::optional<unsigned> files_at_once;
+  bool lists_encodings = false;
+
+  std::optional<warehouse::Target> target;
+  std::string location;
+  std::string schemas;
+
   MemoryBudget budget;
   bool dry_run = false;
   bool json = false;
@@ -72,8 +83,9 @@ struct OptionGroup {
 };
 
 std::span<const OptionGroup> option_groups();
-// Those among them that load_option_specs.cpp declares.
+// Those among them that other files declare.
 std::vector<OptionGroup> load_option_groups();
+std::vector<OptionGroup> recode_option_groups();
 
 std::string_view name_of(Mode mode);
 

@@ -13,10 +13,12 @@ std::string printable(std::string text) {
   return text;
 }
 
+std::string over_progress() { return ::isatty(STDERR_FILENO) != 0 ? "\r\033[K" : ""; }
+
 }  // namespace
 
 void print_note(const std::string& text) {
-  std::fputs(((::isatty(STDERR_FILENO) != 0 ? "\r\033[K" : "") + printable(text) + "\n").c_str(), stderr);
+  std::fputs((over_progress() + printable(text) + "\n").c_str(), stderr);
 }
 
 Error as_error(const std::exception& failure) {
@@ -30,7 +32,7 @@ Error as_error(const std::exception& failure) {
 int exit_code_of(const Error& failure) { return failure.cause() == Cause::usage ? 2 : 1; }
 
 int report_failure(const Error& failure) {
-  std::string text = "tablehaul: error: " + printable(failure.what()) + "\n";
+  std::string text = over_progress() + "tablehaul: error: " + printable(failure.what()) + "\n";
   if (!failure.remedy().empty()) text += "  " + failure.remedy() + "\n";
   std::fputs(text.c_str(), stderr);
   return exit_code_of(failure);

@@ -8,6 +8,8 @@ namespace tablehaul {
 
 int run_copy_verb(const Options& options, const std::stop_token& stop);
 int run_inspect_verb(const Options& options, const std::stop_token& stop);
+int run_recode_verb(const Options& options, const std::stop_token& stop);
+int run_sql_verb(const Options& options, const std::stop_token& stop);
 int run_doctor_verb(const Options& options, const std::stop_token& stop);
 
 }  // namespace tablehaul

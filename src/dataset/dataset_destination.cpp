@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/system.h"
+#include "dataset/audience.h"
 #include "dataset/part_writer.h"
 
 namespace tablehaul {
@@ -18,11 +19,6 @@ namespace {
 constexpr std::string_view kPartPrefix = "part-";
 
 bool is_part(std::string_view name) { return name.starts_with(kPartPrefix) && !name.contains('/'); }
-
-bool same_columns(const Schema& left, const Schema& right) {
-  return std::ranges::equal(
-      left, right, [](const Field& a, const Field& b) { return a.name == b.name && a.type == b.type; });
-}
 
 class DatasetDestination final : public Destination {
  public:
@@ -55,6 +51,9 @@ class DatasetDestination final : public Destination {
                   "Pass --mode replace to overwrite it, or --mode append to add to it.");
     }
     if (old_manifest_ && options_.mode == Mode::append) continue_from(*old_manifest_, stop);
+    // Unless we wrote it, the script is the user's own.
+    const bool has_script = std::ranges::contains(objects, key_of(kLoadScriptName), &ObjectInfo::key);
+    has_old_script_ = has_script && old_manifest_ && folder_.store->read_whole(*old_manifest_, stop).contains("\"profile\": {");
     refuse_other_data(objects);
   }
 
@@ -74,7 +73,12 @@ class DatasetDestination final : public Destination {
     for (size_t index = 0; index < schema.size(); ++index)
       manifest_.schema[index].nullable |= schema[index].nullable;
     losses_ = &tally.losses;
-    return make_part_writer(options_, schema, std::make_unique<UnitParts>(*this, unit.index), tally, stop);
+    const auto make_writer = [&] {
+      return make_part_writer(options_, schema, std::make_unique<UnitParts>(*this, unit.index), tally, stop);
+    };
+    if (!options_.audience) return make_writer();
+    options_.audience->choose_split(tally.estimated_rows, options_);
+    return options_.audience->watch(make_writer(), schema, options_.dialect, manifest_.profile, tally.losses);
   }
 
   void commit(const Plan& plan) override {
@@ -86,6 +90,7 @@ class DatasetDestination final : public Destination {
     }
     // Listed before the commit: whatever appears after it belongs to a run that builds on this one.
     const Leftovers leftovers = find_leftovers(folder_.store->list(folder_.key, {}, Depth::one));
+    if (has_old_script_) remove({std::string(kLoadScriptName)});
     publish_manifest();
     bool has_old_parts = true;
     try {
@@ -94,11 +99,13 @@ class DatasetDestination final : public Destination {
       remove(leftovers.markers);
     } catch (const Error& failure) {
       // A marker that stays does no harm, and a failure now would invite a second append.
-      if (!has_old_parts) return;
-      throw Error(failure.cause(),
+      if (has_old_parts) {
+        throw Error(failure.cause(),
                   fmt::format("the dataset is complete, but old files remain: {}", failure.what()),
                   "Remove the files that its manifest does not list before loading the folder.");
+      }
     }
+    if (options_.audience) publish_script();
   }
 
  private:
@@ -115,6 +122,8 @@ class DatasetDestination final : public Destination {
       {
         const std::scoped_lock lock(dataset_.mutex_);
         dataset_.written_.push_back(part.path);
+        if (options.audience)
+          options.audience->check_file_count(dataset_.manifest_.parts.size() + dataset_.written_.size());
       }
       return dataset_.folder_.store->upload(dataset_.key_of(part.path), {}, stop);
     }
@@ -167,6 +176,11 @@ class DatasetDestination final : public Destination {
       throw Error(Cause::conflict, folder_.url() + " was written in another format or compression",
                   "Give the options that its _manifest.json shows, or pass --mode replace.");
     }
+    if (!options_.audience) manifest_.profile.reset();
+    if (options_.audience && (!manifest_.profile || manifest_.profile->audience != options_.audience->name())) {
+      throw Error(Cause::conflict, fmt::format("{} was not written --for {}", folder_.url(), options_.audience->name()),
+                  "Append without --for, and then run tablehaul sql, which checks every part.");
+    }
   }
 
   // Files that are not ours would be loaded along with the dataset, and only parts may be replaced.
@@ -195,7 +209,7 @@ class DatasetDestination final : public Destination {
     for (const ObjectInfo& object : objects) {
       std::string name = name_of(object);
       if (missing.erase(name) > 0) continue;
-      if (is_part(name) || name.starts_with(".tablehaul-")) {
+      if (is_part(name) || name.starts_with(kTemporaryPrefix)) {
         leftovers.parts.push_back(std::move(name));
       } else if (name.starts_with(kMarkerPrefix)) {
         leftovers.markers.push_back(std::move(name));
@@ -221,6 +235,16 @@ class DatasetDestination final : public Destination {
     may_be_committed_ = true;
   }
 
+  // Only now, since it loads every part in the folder.
+  void publish_script() const {
+    try {
+      folder_.store->write_whole(key_of(kLoadScriptName), options_.audience->load_script(manifest_), {}, {});
+    } catch (const Error& failure) {
+      throw Error(failure.cause(), fmt::format("the dataset is complete, but lacks its script: {}", failure.what()),
+                  "tablehaul sql prints the script. Do not append the rows again.");
+    }
+  }
+
   void remove(std::vector<std::string> names) const {
     for (std::string& name : names) name = key_of(name);
     folder_.store->remove(names);
@@ -230,6 +254,7 @@ class DatasetDestination final : public Destination {
   OutputOptions options_;
   std::string run_ = unique_id();
   std::optional<ObjectInfo> old_manifest_;
+  bool has_old_script_ = false;
   bool has_marker_ = false;
   bool may_be_committed_ = false;
 

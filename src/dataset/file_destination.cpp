@@ -1,6 +1,7 @@
 #include "dataset/file_destination.h"
 
 #include "base/error.h"
+#include "dataset/audience.h"
 #include "dataset/part_writer.h"
 #include "store/stream_store.h"
 
@@ -23,7 +24,7 @@ class OnlyPart final : public PartTarget {
   std::unique_ptr<Upload>& upload_;
 };
 
-class FileDestination final : public Destination {
+class FileDestination : public Destination {
  public:
   FileDestination(Location file, OutputOptions options)
       : file_(std::move(file)), options_(std::move(options)) {
@@ -55,22 +56,47 @@ class FileDestination final : public Destination {
 
   std::unique_ptr<Writer> open(const Unit& /*unit*/, const Schema& schema, Tally& tally,
                                const std::stop_token& stop) override {
-    return make_part_writer(options_, schema, std::make_unique<OnlyPart>(upload_), tally, stop);
+    table_ = {.schema = schema, .dialect = options_.dialect, .codec = options_.compression.codec};
+    std::unique_ptr<Writer> writer = make_part_writer(options_, schema, std::make_unique<OnlyPart>(upload_), tally, stop);
+    if (!options_.audience) return writer;
+    return options_.audience->watch(std::move(writer), schema, options_.dialect, table_.profile, tally.losses);
   }
 
   void commit(const Plan& /*plan*/) override { upload_->commit(); }
 
+ protected:
+  Precondition precondition_;
+  std::unique_ptr<Upload> upload_;
+  Manifest table_;
+
  private:
   Location file_;
   OutputOptions options_;
-  Precondition precondition_;
-  std::unique_ptr<Upload> upload_;
+};
+
+class HeldFileDestination final : public FileDestination {
+ public:
+  HeldFileDestination(Location file, OutputOptions options, Precondition precondition, HeldFile& held)
+      : FileDestination(std::move(file), std::move(options)), held_(held) {
+    precondition_ = std::move(precondition);
+  }
+
+  void check(const std::stop_token& /*stop*/) override {}
+  void commit(const Plan& /*plan*/) override { held_ = {.upload = std::move(upload_), .table = table_}; }
+
+ private:
+  HeldFile& held_;
 };
 
 }  // namespace
 
 std::unique_ptr<Destination> make_file_destination(Location file, OutputOptions options) {
   return std::make_unique<FileDestination>(std::move(file), std::move(options));
+}
+
+std::unique_ptr<Destination> make_held_file_destination(Location file, OutputOptions options,
+                                                        Precondition precondition, HeldFile& held) {
+  return std::make_unique<HeldFileDestination>(std::move(file), std::move(options), std::move(precondition), held);
 }
 
 }  // namespace tablehaul

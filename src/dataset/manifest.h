@@ -4,10 +4,12 @@
 #include <vector>
 
 #include "dataset/output_options.h"
+#include "table/profile.h"
 
 namespace tablehaul {
 
 inline constexpr std::string_view kManifestName = "_manifest.json";
+inline constexpr std::string_view kLoadScriptName = "_load.sql";
 inline constexpr std::string_view kMarkerPrefix = "_unfinished-";
 
 struct Part {
@@ -27,6 +29,7 @@ struct Manifest {
   std::string consistency;
   std::vector<Part> parts;
   std::array<uint64_t, kLossNames.size()> losses{};
+  std::optional<TableProfile> profile;  // if every row has been checked for a warehouse
 
   std::string to_json() const;
 

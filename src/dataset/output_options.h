@@ -9,6 +9,8 @@
 
 namespace tablehaul {
 
+class Audience;
+
 // How rows are written as files.
 struct OutputOptions {
   Mode mode = Mode::create;
@@ -18,6 +20,7 @@ struct OutputOptions {
   std::optional<uint64_t> split_size;  // in stored bytes
   bool parquet_nanoseconds = false;
   MemoryBudget budget;
+  std::shared_ptr<const Audience> audience;  // of --for
 };
 
 }  // namespace tablehaul

@@ -10,27 +10,6 @@
 #include "base/text.h"
 
 namespace tablehaul {
-namespace {
-
-Type type_for_both(const Type& left, const Type& right) {
-  const auto is_exact = [](Kind kind) { return is_integer(kind) || kind == Kind::decimal; };
-  const uint8_t scale = std::max(left.scale, right.scale);
-  if (left == right) return left;
-  if (is_exact(left.kind) && is_exact(right.kind)) {
-    if (left.kind != Kind::decimal && right.kind != Kind::decimal)
-      return {.kind = std::max(left.kind, right.kind)};
-    const int precision = std::max(whole_digits(left), whole_digits(right)) + scale;
-    return precision <= kMaxDecimalDigits ? Type{Kind::decimal, static_cast<uint8_t>(precision), scale}
-                                          : Type{Kind::number};
-  }
-  const auto fits_double = [](Kind kind) {
-    return (kind > Kind::boolean && kind <= Kind::int32) || kind == Kind::float32 || kind == Kind::float64;
-  };
-  if (fits_double(left.kind) && fits_double(right.kind)) return {.kind = Kind::float64};
-  return left.kind == right.kind ? Type{.kind = left.kind, .scale = scale} : Type{};
-}
-
-}  // namespace
 
 std::vector<size_t> ColumnPlan::find(const Schema& fields) const {
   std::vector<size_t> indexes;
@@ -40,15 +19,23 @@ std::vector<size_t> ColumnPlan::find(const Schema& fields) const {
     const auto match = std::ranges::next(first, static_cast<ptrdiff_t>(seen[field.name]++), last);
     indexes.push_back(match == last ? kAbsent : match->second);
   }
+  // One export's header may be in capitals. JSON's names have a case of their own.
+  for (size_t position = 0; position < fields.size() && !has_json_; ++position) {
+    if (indexes[position] != kAbsent) continue;
+    const auto [first, last] = by_folded_name_.equal_range(fold_case(fields[position].name));
+    if (std::distance(first, last) == 1 && !std::ranges::contains(indexes, first->second)) indexes[position] = first->second;
+  }
   return indexes;
 }
 
 void ColumnPlan::add_columns(const Schema& fields, Typing typing) {
+  has_json_ |= typing == Typing::json;
   const std::vector<size_t> indexes = find(fields);
   for (size_t position = 0; position < fields.size(); ++position) {
     const Field& field = fields[position];
     if (indexes[position] == kAbsent) {
       by_name_.emplace(field.name, columns_.size());
+      by_folded_name_.emplace(fold_case(field.name), columns_.size());
       columns_.push_back({.field = field, .typing = typing, .is_selected = options_.columns.empty()});
       if (columns_.size() > kMaxColumns)
         throw Error(Cause::value, fmt::format("there are more than {} different columns", kMaxColumns));

@@ -75,6 +75,8 @@ class ColumnPlan {
   const InputOptions& options_;
   std::vector<Planned> columns_;
   std::multimap<std::string, size_t> by_name_;
+  std::multimap<std::string, size_t> by_folded_name_;
+  bool has_json_ = false;
   std::vector<size_t> selection_;
 };
 

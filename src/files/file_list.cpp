@@ -18,12 +18,6 @@ namespace {
 
 constexpr size_t kNone = std::string::npos;
 
-std::string folder_of(const std::string& key) { return key.substr(0, key.rfind('/') + 1); }
-
-bool has_hidden_name(std::string_view path) {
-  return is_hidden(path) || path.contains("/_") || path.contains("/.");
-}
-
 std::vector<PathValue> values_in_path(std::string_view path) {
   std::vector<PathValue> values;
   for (size_t end = path.find('/'); end != kNone; path.remove_prefix(end + 1), end = path.find('/')) {

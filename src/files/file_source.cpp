@@ -184,7 +184,7 @@ class FileSource final : public Source {
       if (appearances_[index] == files_with_columns_) continue;
       Field& field = plan_.all()[index].field;
       field.nullable = true;
-      options_.note(fmt::format("column \"{}\" is in {} of {} files, and is NULL for the others", field.name,
+      options_.note(fmt::format("column \"{}\" is in {} of {} files, and is absent from the others", field.name,
                                 appearances_[index], files_with_columns_));
     }
   }

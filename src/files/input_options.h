@@ -13,6 +13,7 @@ namespace tablehaul {
 struct InputOptions {
   std::optional<std::string> format;
   DialectOptions dialect;
+  bool trusts_encoding = false;
   std::optional<size_t> skip_lines;
   Schema schema;  // from --schema
   Schema types;   // from --type

@@ -23,8 +23,7 @@ class CheckedInput final : public Input {
 
  private:
   size_t produce(std::span<char> into) override {
-    const size_t count = input_->peek(std::min(into.size(), kMiB)).copy(into.data(), into.size());
-    input_->skip(count);
+    const size_t count = input_->read_some(into);
     crc_ = crc32_of({into.data(), count}, crc_);
     if (count == 0 && crc_ != expected_)
       throw Error(Cause::value, "the part does not match the checksum in its manifest",
@@ -67,28 +66,13 @@ parquet::RandomAccess random_access(const InputFile& file, bool is_packed, Input
 
 // A byte order mark decides, unless it contradicts the user.
 std::string choose_encoding(Input& input, const std::string& given, const std::string& format) {
-  const std::optional<std::string> marked = take_byte_order_mark(input);
-  if (!marked) return given.empty() && format == "bcp-wide" ? "utf-16le" : given;
-  if (!given.empty() && !given.starts_with(*marked) && !marked->starts_with(given) &&
-      !(given.starts_with("ucs") && *marked != kUtf8)) {
-    throw Error(Cause::value, fmt::format("its byte order mark says that it is {}, not {}", *marked, given),
-                "Leave --in-encoding out.");
-  }
-  return *marked;
+  return take_byte_order_mark(input, given).value_or(given.empty() && format == "bcp-wide" ? "utf-16le" : given);
 }
 
 void open_records(OpenFile& open, const InputFile& file, const std::optional<Manifest>& manifest,
                   const InputOptions& options, const Note& note, const std::stop_token& stop) {
   const size_t read_ahead = options.budget.downloads();
-  std::unique_ptr<Input> input = file.object
-                                     ? open_object(file.location.store, *file.object, read_ahead, stop)
-                                     : open_stream(file.location.key, stop);
-  // Even no rows take some bytes to pack.
-  if (input->peek(1).empty() &&
-      (meaning_of_name(file.location.key).codec || to_lower(file.location.key).ends_with(".bz2"))) {
-    throw Error(Cause::value, "the compressed file has no bytes, so it is cut short",
-                "Check the export that wrote it.");
-  }
+  std::unique_ptr<Input> input = open_bytes(file, read_ahead, stop);
   if (file.crc) input = std::make_unique<CheckedInput>(std::move(input), *file.crc);
   if (!manifest || manifest->codec != Codec::none) input = decompress(std::move(input), open.codec);
 
@@ -108,21 +92,11 @@ void open_records(OpenFile& open, const InputFile& file, const std::optional<Man
   std::string given = delimited.dialect.encoding.value_or("");
   if (given == kNetezzaEncoding) given.clear();
   // In a dataset that we wrote without a mark, U+FEFF at the start is part of the first value.
-  const bool may_have_mark = !manifest || (!given.empty() && !TextEncoder(given).file_start().empty());
+  const bool may_have_mark = !manifest || asks_for_mark(given);
   delimited.encoding = may_have_mark ? choose_encoding(*input, given, open.format) : given;
   open.encoding = delimited.encoding.empty() ? kUtf8 : delimited.encoding;
-  input = decode_to_utf8(std::move(input), open.encoding);
-  // ASCII in UTF-16 has a NUL in every other byte, and would pass for UTF-8.
-  if (const std::string_view start = input->peek(8).substr(0, 8);
-      delimited.encoding.empty() && start.size() == 8) {
-    for (const size_t first : {0U, 1U}) {
-      if ((start[first] | start[first + 2] | start[first + 4] | start[first + 6]) != 0 ||
-          start[1 - first] == start[3 - first])
-        continue;
-      throw Error(Cause::value, "line 1: every other byte is a NUL, so the text is not UTF-8",
-                  "Name the file's encoding with --in-encoding, such as utf-16le.");
-    }
-  }
+  input = decode_to_utf8(std::move(input), open.encoding, options.trusts_encoding || manifest);
+  if (delimited.encoding.empty()) refuse_unmarked_utf16(*input);
 
   if (open.format.empty()) open.format = format_of_content(*input);
   TextFeed feed(std::move(input), options.budget.longest_row());
@@ -135,6 +109,31 @@ void open_records(OpenFile& open, const InputFile& file, const std::optional<Man
 }
 
 }  // namespace
+
+std::unique_ptr<Input> open_bytes(const InputFile& file, size_t read_ahead, const std::stop_token& stop) {
+  std::unique_ptr<Input> input = file.object ? open_object(file.location.store, *file.object, read_ahead, stop) : open_stream(file.location.key, stop);
+  // Even no rows take some bytes to pack.
+  if (input->peek(1).empty() && (meaning_of_name(file.location.key).codec || to_lower(file.location.key).ends_with(".bz2"))) {
+    throw Error(Cause::value, "the compressed file has no bytes, so it is cut short", "Check the export that wrote it.");
+  }
+  return input;
+}
+
+bool assume_no_header(InputOptions& options, const InputFile& file) {
+  if (options.dialect.header || options.format || !options.schema.empty() || meaning_of_name(file.location.key).format) return false;
+  options.dialect.header = false;
+  options.skip_lines = options.skip_lines.value_or(0);
+  return true;
+}
+
+void refuse_unmarked_utf16(Input& input) {
+  // Its ASCII has a NUL in every other byte, and would pass for UTF-8.
+  const std::string_view start = input.peek(8).substr(0, 8);
+  for (size_t first = 0; first < 2 && start.size() == 8; ++first) {
+    if ((start[first] | start[first + 2] | start[first + 4] | start[first + 6]) != 0 || start[1 - first] == start[3 - first]) continue;
+    throw Error(Cause::value, "line 1: every other byte is a NUL, so the text is not UTF-8", "Name the file's encoding with --in-encoding, such as utf-16le.");
+  }
+}
 
 std::shared_ptr<OpenFile> open_file(const InputFile& file, const std::optional<Manifest>& manifest,
                                     const InputOptions& options, const Note& note,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "bytes/input.h"
 #include "files/file_list.h"
 #include "files/input_options.h"
 
@@ -20,6 +21,16 @@ struct OpenFile {
     return dialect != nullptr && dialect->widths.empty() && dialect->delimiter == ";";
   }
 };
+
+// As they are stored.
+std::unique_ptr<Input> open_bytes(const InputFile& file, size_t read_ahead, const std::stop_token& stop);
+
+// For an export that a warehouse will load as it is, where a row taken for a header or a title would be lost. Returns false
+// if the options or the file's name say otherwise.
+bool assume_no_header(InputOptions& options, const InputFile& file);
+
+// For text whose encoding nobody has named.
+void refuse_unmarked_utf16(Input& input);
 
 // Stacks the decompressor, the decoder and the format's reader on a file, and reads up to its first row.
 std::shared_ptr<OpenFile> open_file(const InputFile& file, const std::optional<Manifest>& manifest,

@@ -4,7 +4,8 @@
 
 #include <algorithm>
 
-#include "bytes/encoding.h"
+#include "bytes/encoding_names.h"
+#include "bytes/text_encoder.h"
 #include "format/delimited/delimited_formatter.h"
 #include "format/jsonl/json_formatter.h"
 
@@ -30,7 +31,7 @@ class TextBlocks final : public RowBlocks {
     formatter_->append(batch, utf8_, row_ends_);
     for (size_t row = 0, start = 0; row < batch.rows; ++row) {
       size_t& end = row_ends_[first + row];
-      if (!encoder_->append(utf8_.view().substr(start, end - start), text_))
+      if (encoder_->append(utf8_.view().substr(start, end - start), text_).count > 0)
         lose_characters(*encoder_, batch, row);
       start = std::exchange(end, text_.size());
     }
@@ -38,7 +39,7 @@ class TextBlocks final : public RowBlocks {
 
   // The byte order mark and the header. Returns false if the file has neither.
   bool encode_file_start(Block& block) {
-    if (encoder_) text_.append(encoder_->file_start());
+    if (asks_for_mark(dialect_.encoding)) text_.append(byte_order_mark_of(dialect_.encoding));
     if (dialect_.header && !schema_.empty()) add(header_of(schema_));
     if (!text_.empty()) compressor_->encode(text_.view(), block);
     return !text_.empty();
@@ -70,7 +71,7 @@ class TextBlocks final : public RowBlocks {
     const std::string problem = fmt::format("the text has a character that {} lacks", dialect_.encoding);
     for (size_t index = 0; index < schema_.size(); ++index) {
       const Column& column = batch.columns[index];
-      if (!is_text(column.type.kind) || encoder.append(column.bytes_at(row), ignored)) continue;
+      if (!is_text(column.type.kind) || encoder.append(column.bytes_at(row), ignored).count == 0) continue;
       const Place place{.column = schema_[index].name, .first_row = batch.first_row, .losses = &losses_};
       place.lose(Loss::characters, row, problem, "Choose another --out-encoding", "write ? instead");
     }

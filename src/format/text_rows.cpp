@@ -43,6 +43,7 @@ void TextFeed::pull(Buffer& text, size_t row_start, std::string_view hint) {
     has_ended_ = input_->read(text, step) < step;
   } catch (const Error& fault) {
     if (fault.cause() != Cause::value) throw;
+    if (std::string_view(fault.what()).starts_with("line ")) throw;
     throw Error(Cause::value, fmt::format("after line {}: {}", line - 1, fault.what()), fault.remedy());
   }
 }

@@ -21,11 +21,6 @@ std::partial_ordering compare_numbers(const Number& left, const Number& right) {
   return is_less ? std::partial_ordering::less : std::partial_ordering::greater;
 }
 
-int64_t utc_ticks(const Moment& moment) {
-  return moment.day.value_or(0) * kTicksPerDay + moment.ticks.value_or(0) -
-         moment.offset_minutes.value_or(0) * kTicksPerMinute;
-}
-
 Kind family_of(Kind kind) {
   if (is_integer(kind)) return Kind::int64;
   if (kind == Kind::float32) return Kind::float64;
@@ -71,7 +66,7 @@ std::partial_ordering Condition::compare(std::string_view value) const {
   if (const auto wanted = could_be_moment ? parse_moment(literal_, DateOrder::unknown) : std::nullopt) {
     const std::optional<Moment> moment = parse_moment(value, DateOrder::unknown);
     const bool is_alike = moment && moment->day.has_value() == wanted->day.has_value();
-    return is_alike ? utc_ticks(*moment) <=> utc_ticks(*wanted) : kUnordered;
+    return is_alike ? moment->utc_ticks() <=> wanted->utc_ticks() : kUnordered;
   }
   return value <=> literal_;
 }
@@ -97,6 +92,12 @@ std::optional<std::string> Substitutes::find(std::string_view column, Kind kind,
   take_first(by_type, [&](Kind given) { return family_of(given) == family_of(kind); });
   if (found && is_number(kind) && spelling.decimal_mark == ',') std::ranges::replace(*found, '.', ',');
   return found;
+}
+
+bool RecordRules::ignores_late(const std::string& field, std::span<const std::string> opening_fields) const {
+  return std::ranges::any_of(ignored, [&](const std::string& name) {
+    return name == field || (fold_case(name) == fold_case(field) && !std::ranges::contains(opening_fields, name));
+  });
 }
 
 Column& apply_null_marker(Column& column, std::string_view marker, Column& scratch, Losses& losses) {

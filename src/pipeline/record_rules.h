@@ -54,6 +54,10 @@ struct RecordRules {
   std::optional<bool> keeps_nested;    // unset: as JSON text in files, and refused in tables
   bool rejects_absent = false;
   Substitutes substitutes;
+
+  // For a field that first appears in mid-stream. As elsewhere, a name stands for one that differs in case,
+  // unless a field has that very name.
+  bool ignores_late(const std::string& field, std::span<const std::string> opening_fields) const;
 };
 
 // `column`, or else `scratch` with its text, after the values that equal the marker have become NULL.

@@ -42,14 +42,13 @@ const Field& RecordScreen::field_at(const Batch& batch, size_t index) const {
 
 bool RecordScreen::is_ignored(const Batch& batch, size_t index) const {
   return index < schema_.size() ? is_ignored_[index]
-                                : std::ranges::contains(rules_.ignored, field_at(batch, index).name);
+                                : rules_.ignores_late(field_at(batch, index).name, names_);
 }
 
 const Column* RecordScreen::find_column(const Batch& batch, const std::string& name) const {
-  const auto late = std::ranges::find(batch.late_fields, name, &Field::name);
-  if (late != batch.late_fields.end())
-    return &batch.columns[schema_.size() + static_cast<size_t>(late - batch.late_fields.begin())];
-  const std::optional<size_t> index = find_name(names_, name);
+  std::vector<std::string> names = names_;
+  for (const Field& field : batch.late_fields) names.push_back(field.name);
+  const std::optional<size_t> index = find_name(names, name);
   return index ? &batch.columns[*index] : nullptr;
 }
 

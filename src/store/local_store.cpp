@@ -44,7 +44,7 @@ class LocalUpload final : public Upload {
     path_ = fs::weakly_canonical(fs::absolute(key_), failure);
     if (!failure) fs::create_directories(path_.parent_path(), failure);
     if (failure) throw system_error("cannot make the folder for " + key_, failure.value());
-    temporary_ = path_.parent_path() / (".tablehaul-" + unique_id() + ".tmp");
+    temporary_ = path_.parent_path() / fmt::format("{}{}.tmp", kTemporaryPrefix, unique_id());
 
     // A file with no name vanishes even if we are killed. Network file systems have no such files.
     constexpr mode_t kAnyone = 0666;
@@ -120,6 +120,12 @@ class LocalUpload final : public Upload {
 class LocalStore final : public Store {
  public:
   std::string url_of(std::string_view key) const override { return std::string(key); }
+
+  std::string canonical_url_of(const std::string& key) const override {
+    std::error_code ignored;
+    const std::string path = fs::weakly_canonical(fs::absolute(key.empty() ? "./" : key), ignored);
+    return (key.empty() || key.ends_with('/')) && !path.ends_with('/') ? path + "/" : path;
+  }
 
   std::vector<ObjectInfo> list(const std::string& folder, const std::stop_token& stop, Depth depth) override {
     std::vector<ObjectInfo> objects;

@@ -14,14 +14,13 @@ constexpr size_t kUsualBytesInFlight = 8 * kFirstSize;
 
 }  // namespace
 
-size_t part_size(size_t index, size_t memory) {
-  constexpr size_t kLargest = 4 * kGiB;
-  if (index >= 8'700) return kLargest;
-  return std::max(kFirstSize, std::min({kFirstSize << (index / 500), memory / 2, kLargest}));
+size_t part_size(size_t index, size_t memory, PartLimits limits) {
+  if (index >= limits.most - 1'300) return limits.largest;
+  return std::max(kFirstSize, std::min({kFirstSize << std::min<size_t>(index / 500, 16), memory / 2, limits.largest}));
 }
 
 PartPool::Lease PartPool::take(size_t size, const std::stop_token& stop) {
-  const size_t limit = std::min(memory_, std::max(kUsualBytesInFlight, 4 * size));
+  const size_t limit = std::min(memory_, std::max({kUsualBytesInFlight, 4 * size, 2 * size * uploads}));
   std::unique_lock lock(mutex_);
   returned_.wait(lock, stop, [&] { return lent_bytes_ == 0 || lent_bytes_ + size <= limit; });
   throw_if_stopped(stop);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <memory>
 #include <mutex>
@@ -10,10 +11,14 @@
 
 namespace tablehaul {
 
-// The size of part `index` (from 0) of a multipart upload, for an object whose size is not known ahead.
-// Parts double every 500 while two fit in `memory`. The last 1,300 of S3's 10,000 take 4 GiB each, which
-// reaches its limit of 5 TiB whatever the memory; Buffer stages those on disk.
-size_t part_size(size_t index, size_t memory);
+struct PartLimits {
+  size_t most;
+  size_t largest;
+};
+
+// The size of part `index` (from 0) of an object whose size is not known ahead. Parts double every 500 while two fit in
+// `memory`. The last 1,300 are as large as can be, which reaches 5 TiB whatever the memory; Buffer stages those on disk.
+size_t part_size(size_t index, size_t memory, PartLimits limits);
 
 // The buffers that all uploads to a store share. Waiting for one is what holds the ring back.
 class PartPool {
@@ -22,6 +27,8 @@ class PartPool {
   using Lease = std::shared_ptr<Buffer>;
 
   explicit PartPool(size_t memory) : memory_(memory) {}
+
+  std::atomic<size_t> uploads{0};  // that are open
 
   size_t memory() const { return memory_; }
 

@@ -65,6 +65,9 @@ class Store {
   // The key as the user would write it.
   virtual std::string url_of(std::string_view key) const = 0;
 
+  // The same for every way of naming the key.
+  virtual std::string canonical_url_of(const std::string& key) const { return url_of(key); }
+
   // Whether a request takes long enough to make several at once.
   virtual bool is_remote() const { return false; }
 
@@ -101,6 +104,16 @@ class Store {
 // Warehouses skip such names, so they are bookkeeping and not data.
 inline bool is_hidden(std::string_view name) { return name.starts_with('_') || name.starts_with('.'); }
 
+inline bool has_hidden_name(std::string_view path) {
+  return is_hidden(path) || path.contains("/_") || path.contains("/.");
+}
+
+// Empty, or ending in /.
+inline std::string folder_of(const std::string& key) { return key.substr(0, key.rfind('/') + 1); }
+
+// What a local file is called while it is written, where it must have a name.
+inline constexpr std::string_view kTemporaryPrefix = "_tablehaul-";
+
 // A key in a store. It names a folder if it is empty or ends in /.
 struct Location {
   std::shared_ptr<Store> store;
@@ -108,6 +121,8 @@ struct Location {
 
   bool is_folder() const { return key.empty() || key.ends_with('/'); }
   std::string url() const { return store->url_of(key); }
+  std::string canonical_url() const { return store->canonical_url_of(key); }
+  Location operator/(std::string_view name) const { return {.store = store, .key = key + std::string(name)}; }
 };
 
 }  // namespace tablehaul

@@ -18,6 +18,10 @@ enum class Mark : char {
   literal,  // a JSON number, boolean or null
   nested,   // a JSON list or object, as its text
   absent,   // nothing at all; the value is NULL
+  // SQLite's other classes, in a column of no type.
+  integer,
+  real,
+  blob,  // as hex
 };
 
 // The values of one column for a run of rows, in Arrow's layout: a validity bitmap, then either fixed-width

@@ -52,10 +52,12 @@ class Losses {
   void allow_as(const Losses& other) { allowed_ = other.allowed_; }
   void move_counts_to(Losses& total);
 
-  // Counts one changed value, if that is permitted.
-  bool accept(Loss loss) {
+  bool allows(Loss loss) const { return allowed_.at(static_cast<size_t>(loss)); }
+
+  // Counts changed values, if that is permitted.
+  bool accept(Loss loss, uint64_t count = 1) {
     const auto index = static_cast<size_t>(loss);
-    if (allowed_.at(index)) ++counts_.at(index);
+    if (allowed_.at(index)) counts_.at(index) += count;
     return allowed_.at(index);
   }
 

@@ -19,6 +19,10 @@ struct Moment {
   bool is_finer_than_ticks = false;
   bool depends_on_order = false;  // then `day` is unset while the order is unknown
   bool is_iso = true;             // 2024-02-29, 13:05:09.997, or both with a space or T between
+
+  int64_t utc_ticks() const {
+    return day.value_or(0) * kTicksPerDay + ticks.value_or(0) - offset_minutes.value_or(0) * kTicksPerMinute;
+  }
 };
 
 // Reads 2024-02-29, 2024/2/29, 20240229, 29.02.2024, 02/29/2024, 29-Feb-2024 and February 29, 2024; a time

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include <array>
 #include <set>
 
@@ -29,6 +31,29 @@ std::string name_of(const Type& type) {
 int whole_digits(const Type& type) {
   return type.kind == Kind::decimal ? type.precision - type.scale
                                     : std::array{1, 3, 5, 10, 19}.at(static_cast<size_t>(type.kind));
+}
+
+Type type_for_both(const Type& left, const Type& right) {
+  const auto is_exact = [](Kind kind) { return is_integer(kind) || kind == Kind::decimal; };
+  const uint8_t scale = std::max(left.scale, right.scale);
+  if (left == right) return left;
+  if (is_exact(left.kind) && is_exact(right.kind)) {
+    if (left.kind != Kind::decimal && right.kind != Kind::decimal)
+      return {.kind = std::max(left.kind, right.kind)};
+    const int precision = std::max(whole_digits(left), whole_digits(right)) + scale;
+    return precision <= kMaxDecimalDigits ? Type{Kind::decimal, static_cast<uint8_t>(precision), scale}
+                                          : Type{Kind::number};
+  }
+  const auto fits_double = [](Kind kind) {
+    return (kind > Kind::boolean && kind <= Kind::int32) || kind == Kind::float32 || kind == Kind::float64;
+  };
+  if (fits_double(left.kind) && fits_double(right.kind)) return {.kind = Kind::float64};
+  return left.kind == right.kind ? Type{.kind = left.kind, .scale = scale} : Type{};
+}
+
+bool same_columns(const Schema& left, const Schema& right) {
+  return std::ranges::equal(
+      left, right, [](const Field& a, const Field& b) { return a.name == b.name && a.type == b.type; });
 }
 
 void name_unnamed_columns(Schema& schema) {

@@ -72,6 +72,12 @@ using Schema = std::vector<Field>;
 // Digits before the point, of an integer or a decimal.
 int whole_digits(const Type& type);
 
+// One that holds the values of both, or else text.
+Type type_for_both(const Type& left, const Type& right);
+
+// By name and type.
+bool same_columns(const Schema& left, const Schema& right);
+
 // Calls them column1, column2 and so on, by their place.
 void name_unnamed_columns(Schema& schema);
 

@@ -35,7 +35,7 @@ void ColumnSurvey::add_for_type(const Column& text, bool only_booleans) {
     const std::string_view value = text.bytes_at(row);
     int candidates = 0;
     // A JSON string is never a number, whatever it holds.
-    if (text.marks.empty() || text.is_json_literal(row)) {
+    if (!text.has_mark(row, Mark::string)) {
       candidates = value == "true" || value == "false"
                        ? kBoolean
                        : candidates_of_number(value, text.is_json_literal(row));

@@ -8,9 +8,10 @@ import pytest
 pytest.register_assert_rewrite("tests.support")
 
 from tests.support import servers  # noqa: E402
+from tests.support.azurite import azurite as start_azurite  # noqa: E402
 from tests.support.certificates import make_certificate  # noqa: E402
 from tests.support.program import tablehaul  # noqa: E402
-from tests.support.reading import files_in  # noqa: E402
+from tests.support.reading import files_in, write_files  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -22,6 +23,17 @@ def minio():
 @pytest.fixture
 def bucket(minio):
     return minio.new_bucket()
+
+
+@pytest.fixture(scope="session")
+def azurite():
+    with start_azurite() as server:
+        yield server
+
+
+@pytest.fixture
+def container(azurite):
+    return azurite.new_container()
 
 
 @pytest.fixture(scope="session")
@@ -81,15 +93,28 @@ class Folder:
         return tablehaul("copy", source, self.url + name, "--query", query, *options, env=self.env)
 
 
-@pytest.fixture(params=["local", "s3"])
-def folder(request, tmp_path):
-    if request.param == "local":
-        path = tmp_path / "a b+é%41"
+STORES = ["local", "s3", "azure"]
+
+
+@pytest.fixture(params=STORES)
+def folder(request):
+    return folder_in(request.param, request, "a b+é%41/")
+
+
+def folder_in(store, request, prefix):
+    if store == "local":
+        path = request.getfixturevalue("tmp_path") / prefix
         path.mkdir()
+        return Folder(f"{path}/", {}, lambda: files_in(path), lambda name, data: write_files(path, {name: data}))
+    if store == "azure":
+        azurite, container = request.getfixturevalue("azurite"), request.getfixturevalue("container")
         return Folder(
-            f"{path}/", {}, lambda: files_in(path), lambda name, data: (path / name).write_bytes(data)
+            f"az://{container}/{prefix}",
+            azurite.env,
+            lambda: azurite.objects(container, prefix),
+            lambda name, data: azurite.put(container, prefix + name, data),
         )
-    minio, bucket, prefix = request.getfixturevalue("minio"), request.getfixturevalue("bucket"), "a b+é%41/"
+    minio, bucket = request.getfixturevalue("minio"), request.getfixturevalue("bucket")
 
     def put(name, data):
         minio.client.put_object(Bucket=bucket, Key=prefix + name, Body=data)

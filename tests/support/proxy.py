@@ -1,8 +1,10 @@
-"""An HTTP proxy in front of a loopback S3 server, for injecting faults."""
+"""An HTTP proxy in front of a loopback object store, for injecting faults."""
 
 import contextlib
 import http.client
+import random
 import threading
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -36,12 +38,33 @@ def s3_error(status: int, code: str) -> Response:
     return Response(status, f"<Error><Code>{code}</Code><Message>injected</Message></Error>".encode())
 
 
+def unreliable(seed: int) -> Callable[[Request], Response | None]:
+    """One request in thirty is reset, refused with a 503, or loses its answer. A few stall."""
+    chance = random.Random(seed)
+
+    def intercept(request: Request) -> Response | None:
+        draw = chance.randrange(600)
+        if draw >= 20:
+            return request.forward()
+        if draw == 0:
+            time.sleep(30)
+        if draw < 7:
+            return None
+        if draw < 14:
+            return s3_error(503, "ServerBusy")
+        request.forward()
+        return None
+
+    return intercept
+
+
 @contextlib.contextmanager
 def proxy(port: int, intercept: Callable[[Request], Response | None]) -> Iterator[str]:
     """Yields the proxy's URL. When `intercept` returns None, the connection is dropped."""
 
     class Handler(BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"
+        disable_nagle_algorithm = True
 
         def relay(self) -> None:
             headers = {name.lower(): value for name, value in self.headers.items()}

@@ -42,6 +42,12 @@ def files_in(folder: Path) -> dict[str, bytes]:
     return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
+    for name, data in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(data)
+
+
 def read_dataset(files: Mapping[str, bytes]) -> tuple[dict[str, Any], list[bytes]]:
     """The manifest and each part's text, after checking that the manifest tells the truth about the folder."""
     manifest = json.loads(files["_manifest.json"])

@@ -35,6 +35,7 @@ def clean_environment() -> dict[str, str]:
         "HOME": "/nonexistent",
         "LANG": "C.UTF-8",
         "AWS_EC2_METADATA_DISABLED": "true",
+        "AZURE_TOKEN_CREDENTIALS": "AzureCliCredential",
     }
 
 

@@ -1,4 +1,4 @@
-// What every store promises. S3 runs against the MinIO that tests/support/with_servers.py starts.
+// What every store promises. tests/support/with_servers.py starts MinIO and Azurite, and proxies that inject faults.
 
 #include <fmt/format.h>
 #include <sys/stat.h>
@@ -9,6 +9,7 @@
 
 #include "base/quantity.h"
 #include "base/system.h"
+#include "store/azure/azure_store.h"
 #include "store/local_store.h"
 #include "store/part_pool.h"
 #include "store/s3/s3_store.h"
@@ -32,19 +33,30 @@ std::string random_bytes(size_t size) {
 class AnyStore : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
-    if (GetParam() == "s3") {
-      const std::string bucket = environment("TABLEHAUL_TEST_BUCKET").value_or("");
-      ASSERT_NE(bucket, "") << "run this with make test";
-      files = make_s3_store(bucket, {}, 32 * kMiB);
-      root = unique_id() + "/";
+    const bool is_faulty = GetParam().starts_with("faulty");
+    const Patience patience{.silence = std::chrono::seconds(is_faulty ? 2 : 60)};
+    const auto setting = [](const char* name) {
+      EXPECT_TRUE(environment(name)) << "run this with make test";
+      return environment(name).value_or("");
+    };
+    root = unique_id() + "/";
+    if (GetParam().ends_with("s3")) {
+      const S3Options options{.endpoint = is_faulty ? setting("TABLEHAUL_TEST_FAULTY_S3") : "", .patience = patience};
+      const std::string bucket = setting("TABLEHAUL_TEST_BUCKET");
+      if (!HasFailure()) files = make_s3_store(bucket, options, 32 * kMiB);
+    } else if (GetParam().ends_with("azure")) {
+      const std::string account = setting(is_faulty ? "TABLEHAUL_TEST_FAULTY_AZURE" : "TABLEHAUL_TEST_AZURE");
+      ::setenv("AZURE_STORAGE_CONNECTION_STRING", account.c_str(), 1);  // NOLINT(concurrency-mt-unsafe)
+      if (!HasFailure()) files = make_azure_store({.container = setting("TABLEHAUL_TEST_CONTAINER")}, patience, 32 * kMiB);
     } else {
       files = GetParam() == "local" ? make_local_store() : make_stream_store();
-      root = testing::TempDir() + "tablehaul-" + unique_id() + "/";
+      root = testing::TempDir() + "tablehaul-" + root;
     }
+    ASSERT_TRUE(files);
   }
 
   void TearDown() override {
-    if (GetParam() != "s3") std::filesystem::remove_all(root);
+    if (files && !files->is_remote()) std::filesystem::remove_all(root);
   }
 
   // Uploads in pieces, and returns what a reader then gets.
@@ -91,6 +103,7 @@ TEST_P(AnyStore, DeliversEveryByteAtSizesAroundAPart) {
 
 TEST_P(AnyStore, KeepsAwkwardNames) {
   for (const std::string name : {"a b", "50%20+x", "é/表", "q?x=1&y#z", "a'\"<>", "back\\slash", "-"}) {
+    if (name.contains('\\') && GetParam().ends_with("azure")) continue;  // which takes it for a /
     EXPECT_EQ(round_trip(name, name), name);
     if (GetParam() != "stream") {
       EXPECT_THAT(names(), testing::Contains(name));
@@ -147,8 +160,8 @@ TEST_P(ObjectStore, ListsOnlyTheFolderInOrderOverManyPages) {
   EXPECT_THAT(names("t1/"), IsEmpty());
   put("t10/other", "");
   std::vector<std::string> expected;
-  for (int index = 0; index < 1010; ++index)
-    put(expected.emplace_back(fmt::format("t1/{:02}/{}", index / 10, index % 10)), "");
+  for (int index = 0; index < 1010; ++index) expected.push_back(fmt::format("t1/{:02}/{}", index / 10, index % 10));
+  for_each_at_once(expected.size(), 8, [&](size_t index) { put(expected[index], ""); });
   std::ranges::sort(expected);
   EXPECT_EQ(names("t1/"), expected);
   EXPECT_THAT(names("t1/", Depth::one), IsEmpty());
@@ -163,14 +176,14 @@ TEST_P(ObjectStore, ListsOnlyTheFolderInOrderOverManyPages) {
 
 std::string store_name(const testing::TestParamInfo<std::string>& test) { return test.param; }
 
-INSTANTIATE_TEST_SUITE_P(Stores, AnyStore, testing::Values("local", "s3", "stream"), store_name);
-INSTANTIATE_TEST_SUITE_P(Stores, ObjectStore, testing::Values("local", "s3"), store_name);
+INSTANTIATE_TEST_SUITE_P(Stores, AnyStore, testing::Values("local", "s3", "faulty_s3", "azure", "faulty_azure", "stream"), store_name);
+INSTANTIATE_TEST_SUITE_P(Stores, ObjectStore, testing::Values("local", "s3", "faulty_s3", "azure", "faulty_azure"), store_name);
 
 TEST(PartSize, TenThousandPartsHoldTheLargestObjectAtAnyBudget) {
   for (const size_t memory : {16 * kMiB, 128 * kMiB, 64 * kGiB}) {
     size_t total = 0;
     for (size_t index = 0; index < 10'000; ++index) {
-      const size_t size = part_size(index, memory);
+      const size_t size = part_size(index, memory, {.most = 10'000, .largest = 5 * kGiB});
       ASSERT_TRUE(size >= 5 * kMiB && size <= 5 * kGiB && (index >= 8'700 || 2 * size <= memory)) << index;
       total += size;
     }

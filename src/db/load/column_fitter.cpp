@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "db/load/column_types.h"
 #include "table/column_text.h"
@@ -33,6 +34,24 @@ bool store_special(std::string_view text, size_t row, Column& typed) {
   }
   typed.clear_null(row);
   return true;
+}
+
+// Beside lists and maps, "123" is a JSON string, and not the text of a number.
+const Column& quote_json_strings(const Column& values, Column& quoted) {
+  if (values.marks.empty() || !is_text(values.type.kind)) return values;
+  quoted.reset(values.type, values.rows);
+  quoted.marks.append(values.marks.view());
+  size_t* offsets = quoted.begin_offsets();
+  for (size_t row = 0; row < values.rows; offsets[++row] = quoted.data.size()) {
+    if (values.is_null(row)) {
+      quoted.set_null(row);
+    } else if (values.has_mark(row, Mark::string)) {
+      quoted.data.append(nlohmann::json(values.bytes_at(row)).dump());
+    } else {
+      quoted.data.append(values.bytes_at(row));
+    }
+  }
+  return quoted;
 }
 
 std::string_view effect_of(const Fault& fault) {
@@ -109,16 +128,22 @@ bool ColumnFitter::find_wider(const Column& values, const Slot& slot, const std:
   return !outcome.wider.empty();
 }
 
+std::optional<std::string> ColumnFitter::substitute_for(const Slot& slot) const {
+  const Substitutes& all = options_.rules.substitutes;
+  // A type's substitute in a key would overwrite some other row.
+  return (slot.is_key ? Substitutes{.by_column = all.by_column} : all)
+      .find(slot.column.name, slot.column.type.type.kind, slot.conversion.spelling);
+}
+
 ColumnFitter::Outcome ColumnFitter::fit(const Column& given, const Slot& slot, Wire& wire, Losses& losses) {
   Outcome outcome;
   const size_t start = wire.count();
   const Substitutes& substitutes = options_.rules.substitutes;
-  const std::optional<std::string> substitute =
-      substitutes.empty()
-          ? std::nullopt
-          : substitutes.find(slot.column.name, slot.column.type.type.kind, slot.conversion.spelling);
+  const std::optional<std::string> substitute = substitute_for(slot);
   const Column* values =
       substitutes.for_absent ? &substitute_absent(given, substitute, filled_, losses) : &given;
+  const bool is_json = slot.column.type.name == "json" || slot.column.type.name == "jsonb";
+  if (is_json && options_.rules.keeps_nested == true) values = &quote_json_strings(*values, quoted_);
 
   // First with no loss allowed, since a wider column is better than any.
   Losses none;
@@ -145,6 +170,9 @@ ColumnFitter::Outcome ColumnFitter::fit(const Column& given, const Slot& slot, W
   }
   for (const Fault& fault : faults) outcome.problems.push_back(problem_of(*values, slot, fault));
   check_nulls(*values, slot, outcome, losses);
+  // A substitute is for a new row. One that is updated keeps what its record does not mention.
+  if (substitute && options_.mode == Mode::upsert && !slot.is_key && outcome.absent.empty())
+    outcome.absent = given.absent_rows();
   return outcome;
 }
 

@@ -24,6 +24,7 @@ class ColumnFitter {
   Outcome fit(const Column& given, const Slot& slot, Wire& wire, Losses& losses);
 
  private:
+  std::optional<std::string> substitute_for(const Slot& slot) const;
   std::vector<Fault> encode(const Column& values, const Slot& slot, Wire& wire, Losses& losses);
   const Column& convert(const Column& values, const Slot& slot, Faults& faults);
   bool find_wider(const Column& values, const Slot& slot, const std::vector<Fault>& faults, Outcome& outcome);
@@ -33,6 +34,7 @@ class ColumnFitter {
   const Session& session_;
   const LoadOptions& options_;
   Column filled_;
+  Column quoted_;
   Column mended_;
   Column text_;
   Column typed_;

@@ -98,7 +98,7 @@ NewColumn choose_type(const Field& field, const Column* values, const TargetColu
   if (options.is_all_text && type.kind != Kind::string) return sized_by_default(Type{}, {}, options, session);
   const bool is_unsized = type.kind >= Kind::binary && type.kind != Kind::variant && type.length == 0;
   if (like != nullptr && is_same_product && like->type.is_built_in &&
-      !(is_unsized && default_for(type.kind, options)))
+      !(is_unsized && (options.is_all_text || default_for(type.kind, options))))
     return {.type = like->type, .is_sized_by_us = false};
 
   const bool is_guess = is_untyped(field) || field.basis >= Basis::sampled;

@@ -97,7 +97,7 @@ class LoadDestination final : public Destination {
     if (load_.connect_to_source) ask_source(stop);
     if (!load_.is_dry) drop_leftovers(*session_, std::nullopt, report_);
     if (options_.connections == 1) {
-      session_->begin(options_.mode);
+      if (!is_for_one_external_table()) session_->begin(options_.mode);
     } else if (!load_.is_dry) {
       if (!session_->try_claim(run_))
         throw Error(Cause::server, "the server would not give this run a lock of its own",
@@ -110,7 +110,8 @@ class LoadDestination final : public Destination {
                                const std::stop_token& stop) override {
     schema_ = schema;
     planner_ = std::make_unique<TablePlanner>(options_, source_, schema_, *session_, run_, report_);
-    check_names(unit.has_open_fields);
+    has_open_fields_ = unit.has_open_fields;
+    check_names();
     if (!is_routed()) {
       planner_->add_route("", only_table_.name, [&](const TableName&) { return only_table_; });
       // Columns without a type wait for some values.
@@ -122,6 +123,9 @@ class LoadDestination final : public Destination {
   void commit(const Plan& /*plan*/) override {
     session_->obey(stop_);
     if (!is_routed()) place_all_fields();
+    note_unmatched_names();
+    if (is_routed() && load_.is_dry)
+      report_.notes.emplace_back("a dry run reads no records, so the tables that they name are not known");
     std::deque<TableLoad>& tables = planner_->tables();
     // A table that only rejected rows named is not touched.
     const auto is_loaded = [&](const TableLoad& table) { return table.rows > 0 || !is_routed(); };
@@ -134,7 +138,7 @@ class LoadDestination final : public Destination {
     }
     // External tables take no part in transactions: each is written by one statement.
     const bool is_external = !tables.empty() && tables.front().wanted.is_external;
-    if (is_external && options_.connections == 1) session_->commit();
+    if (is_external && options_.connections == 1 && is_routed()) session_->commit();
     if (!is_external && options_.connections > 1) session_->begin(options_.mode);
     for (TableLoad& table : tables) {
       if (!is_loaded(table)) continue;
@@ -143,6 +147,9 @@ class LoadDestination final : public Destination {
     }
     if (is_external) return;
     session_->check_references();
+    for (TableLoad& table : tables) {
+      if (is_loaded(table)) TableWriter(*session_, options_, table).advance_identities();
+    }
     may_have_left_tables_ = !load_.is_dry;
     const bool has_session =
         commit_or_find_out(*session_, load_.connect, run_,
@@ -155,6 +162,24 @@ class LoadDestination final : public Destination {
  private:
   bool is_routed() const { return !pattern_.fields().empty(); }
 
+  // Synapse would refuse to create its stage inside a transaction.
+  bool is_for_one_external_table() const {
+    return !is_routed() && (only_table_.exists ? only_table_.is_external : options_.creates_external());
+  }
+
+  // Only the records that are loaded should add columns, which needs a look at each.
+  bool waits_for_records() const { return has_open_fields_ && only_table_.exists && !load_.is_dry; }
+
+  void note_unmatched_names() {
+    const std::vector<std::string> names = planner_->all_field_names();
+    const auto check = [&](std::string_view option, const std::string& name) {
+      if (!names.empty() && !load_.is_dry && !find_name(names, name))
+        report_.notes.push_back(fmt::format("{} names the field \"{}\", which no record had", option, name));
+    };
+    for (const std::string& field : options_.rules.ignored) check("--ignore-fields", field);
+    for (const auto& [field, column] : options_.map) check("--map", field);
+  }
+
   void ask_source(const std::stop_token& stop) {
     const std::unique_ptr<Session> source = load_.connect_to_source(stop);
     source_.is_same_product = source->traits().product == session_->traits().product;
@@ -165,9 +190,9 @@ class LoadDestination final : public Destination {
   }
 
   // A misspelt name must not pass unnoticed.
-  void check_names(bool has_open_fields) const {
+  void check_names() const {
     const auto check_field = [&](std::string_view option, const std::string& name) {
-      if (planner_->position_of(name) || has_open_fields) return;
+      if (planner_->position_of(name) || has_open_fields_) return;
       throw Error(Cause::usage,
                   fmt::format("{} names the field \"{}\", which the source does not have", option, name));
     };
@@ -179,6 +204,7 @@ class LoadDestination final : public Destination {
   }
 
   void place_all_fields() {
+    if (waits_for_records()) return;
     TableLoad& table = planner_->tables().front();
     std::vector<TablePlanner::Arrival> unplaced;
     for (size_t field = 0; field < schema_.size(); ++field) {
@@ -210,6 +236,7 @@ class LoadDestination final : public Destination {
   SourceFacts source_;
   Schema schema_;
   std::unique_ptr<TablePlanner> planner_;
+  bool has_open_fields_ = false;
   bool may_have_left_tables_ = false;
 };
 

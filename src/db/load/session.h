@@ -96,6 +96,10 @@ class Session {
   // Returns how many rows it added.
   virtual uint64_t insert(const TargetTable& table, const std::vector<TargetColumn>& columns,
                           const std::string& select);
+  virtual std::string update_verb(const TableName& /*table*/) const { return "UPDATE"; }
+  // Before an upsert: makes staged keys compare equal to those that have their value.
+  virtual void align_keys(const TargetTable& /*table*/, const TableName& /*stage*/,
+                          const std::vector<TargetColumn>& /*key*/) {}
   // Makes sure that the next identity value is past those that were loaded.
   virtual void advance_identity(const TargetTable& /*table*/, const TargetColumn& /*column*/) {}
   virtual std::string first_row_of(const std::string& select) const { return select + " LIMIT 1"; }

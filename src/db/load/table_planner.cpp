@@ -70,6 +70,12 @@ const Slot& TablePlanner::slot(size_t number) const {
   return slots_[number];
 }
 
+std::vector<std::string> TablePlanner::all_field_names() const {
+  std::vector<std::string> names;
+  for (const Field& field : fields_) names.push_back(field.name);
+  return names;
+}
+
 size_t TablePlanner::add_field(const Field& field) {
   const std::scoped_lock lock(mutex_);
   fields_.push_back(field);
@@ -165,7 +171,7 @@ void TablePlanner::match_opening_fields(TableLoad& table) {
   }
 }
 
-void TablePlanner::choose_key(TableLoad& table) const {
+void TablePlanner::choose_key(TableLoad& table) {
   const bool is_new = !table.original.exists;
   if (table.wanted.is_external || (!is_new && options_.mode != Mode::upsert)) return;
   std::vector<std::string> names = options_.key;
@@ -182,6 +188,8 @@ void TablePlanner::choose_key(TableLoad& table) const {
     if (!index) index = find_name(columns, column_name_for(name, options_));
     // Part of the source's key is no key.
     if (!index && options_.key.empty() && options_.mode != Mode::upsert) return;
+    // A file of no records has no fields either.
+    if (index && schema_.empty()) feed(table, *index, kNoField);
     if (!index || !table.uses[*index].is_sent) {
       throw Error(Cause::usage,
                   fmt::format("the key \"{}\" is not among the columns that are loaded into {}", name,
@@ -222,7 +230,7 @@ void TablePlanner::place_fields(TableLoad& table, const std::vector<Arrival>& ar
   std::vector<std::string> names = table.wanted.column_names();
   for (const Arrival& arrival : arrivals) {
     const bool is_late = arrival.field >= schema_.size();
-    if (is_late && std::ranges::contains(options_.rules.ignored, fields_[arrival.field].name)) {
+    if (is_late && options_.rules.ignores_late(fields_[arrival.field].name, names_)) {
       table.skipped_fields.push_back(arrival.field);
       continue;
     }

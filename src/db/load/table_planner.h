@@ -63,12 +63,13 @@ class TablePlanner {
   // Whether a second look at the source could settle the field's type.
   bool is_sampled(size_t field) const { return fields_[field].basis == Basis::sampled; }
 
+  std::vector<std::string> all_field_names() const;
   std::deque<TableLoad>& tables() { return tables_; }
 
  private:
   TableLoad& add_table(TargetTable found);
   void match_opening_fields(TableLoad& table);
-  void choose_key(TableLoad& table) const;
+  void choose_key(TableLoad& table);
   void feed(TableLoad& table, size_t column, size_t field);
   void add_column(TableLoad& table, const Arrival& arrival, bool is_first);
   void choose_stage(TableLoad& table) const;

@@ -134,6 +134,10 @@ void TableWriter::publish(bool is_one_of_many) {
     session_.run(fmt::format("ALTER TABLE {} ADD PRIMARY KEY ({})", session_.quote(table.name),
                              session_.traits().quoting.names(table.key, ", ")));
   }
+}
+
+void TableWriter::advance_identities() {
+  const TargetTable& table = table_.wanted;
   for (const size_t index : table_.sent) {
     if (table.columns[index].has_default) session_.advance_identity(table, table.columns[index]);
   }
@@ -157,6 +161,7 @@ void TableWriter::publish_stage(bool is_one_of_many) {
     table.exists ? take_over() : session_.create(table, Purpose::target);
     if (table.exists) evolve(table_.original, table);
     const bool upserts = table.exists && options_.mode == Mode::upsert;
+    check_casts();
     if (upserts) check_upsert();
     // One staged row updates every row that has its key.
     const uint64_t updated = upserts ? update_rows() : 0;
@@ -197,14 +202,32 @@ std::string TableWriter::select_from_stage(const std::vector<size_t>& columns) c
                      session_.quote(table_.stage.value_or(TableName())), kStaged);
 }
 
+// The cast leaves sizes out, so that the server refuses what is too long. But it would round without a word.
+void TableWriter::check_casts() {
+  for (const size_t index : table_.sent) {
+    const TargetColumn& column = table_.wanted.columns[index];
+    if (column.type.cast.empty() || column.type.cast == column.type.declaration) continue;
+    const auto changed = session_.probe(fmt::format("{0} WHERE {1} <> CAST({1} AS {2})", select_from_stage({index}),
+                                                    staged_value(index), column.type.declaration));
+    if (!changed) continue;
+    throw Error(Cause::value,
+                fmt::format("column \"{}\" of {}: '{}' would be rounded, cut or padded as {}", column.name,
+                            table_.wanted.name.shown(), excerpt(changed->front()), column.type.declaration),
+                "Mend the value or change the column.");
+  }
+}
+
 void TableWriter::check_upsert() {
   std::vector<size_t> key;
+  std::vector<TargetColumn> key_columns;
   std::vector<std::string> values;
   for (const size_t index : table_.sent) {
     if (!std::ranges::contains(table_.upsert_key, table_.wanted.columns[index].name)) continue;
     key.push_back(index);
+    key_columns.push_back(table_.wanted.columns[index]);
     values.push_back(staged_value(index));
   }
+  session_.align_keys(table_.wanted, table_.stage.value_or(TableName()), key_columns);
   const std::string select_key = select_from_stage(key);
   if (const auto twice = session_.probe(
           fmt::format("{} GROUP BY {} HAVING COUNT(*) > 1", select_key, fmt::join(values, ", ")))) {
@@ -241,7 +264,7 @@ uint64_t TableWriter::update_rows() {
                                       staged_value(index), session_.quote(table_.wanted.name.table)));
   }
   if (assignments.empty()) return table_.rows;
-  return session_.run(fmt::format("UPDATE {} SET {} FROM {} AS {} WHERE {}",
+  return session_.run(fmt::format("{} {} SET {} FROM {} AS {} WHERE {}", session_.update_verb(table_.wanted.name),
                                   session_.quote(table_.wanted.name), fmt::join(assignments, ", "),
                                   session_.quote(table_.stage.value_or(TableName())), kStaged, keys_match()));
 }
@@ -252,7 +275,12 @@ uint64_t TableWriter::insert_rows() {
   std::vector<size_t> with_defaults;
   std::vector<std::string> tests;
   for (const size_t index : table_.sent) {
-    if (!table.columns[index].has_default) continue;
+    const TargetColumn& column = table.columns[index];
+    // Where such a column is absent, the stage holds its substitute.
+    const bool is_substituted = options_.keeps_nulls && options_.rules.substitutes.for_absent &&
+                                options_.rules.substitutes.find(column.name, column.type.type.kind, {}) &&
+                                !std::ranges::contains(table_.upsert_key, column.name);
+    if (!column.has_default || is_substituted) continue;
     with_defaults.push_back(index);
     tests.push_back(fmt::format("CASE WHEN {} THEN 1 ELSE 0 END",
                                 is_present(table_.uses[index].mask_position.value_or(0))));

@@ -23,11 +23,15 @@ class TableWriter {
   // Inside the transaction, once every row has landed. `is_one_of_many` says whether tables are routed.
   void publish(bool is_one_of_many);
 
+  // Last of all, since no rollback undoes it.
+  void advance_identities();
+
  private:
   TargetTable wanted_landing() const;
   void take_over();
   void evolve(const TargetTable& from, const TargetTable& to);
   void publish_stage(bool is_one_of_many);
+  void check_casts();
   void check_upsert();
   uint64_t update_rows();
   uint64_t insert_rows();

@@ -125,7 +125,7 @@ class MssqlSession final : public Session {
 
   // SQL Server does this itself.
   void advance_identity(const TargetTable& table, const TargetColumn& column) override {
-    if (catalog_.is_babelfish() && column.is_identity) run(fmt::format("DBCC CHECKIDENT ({}) WITH NO_INFOMSGS", literal(quote(table.name))));
+    if (catalog_.is_babelfish() && column.is_identity) run(fmt::format("DBCC CHECKIDENT ({}) WITH NO_INFOMSGS", enclose(quote(table.name), '\'', '\'')));
   }
 
   std::string first_row_of(const std::string& select) const override {

@@ -57,7 +57,7 @@ Error statement_failure(const PGresult* result) {
   }
   if (state == "42501") return {Cause::permission, message, "Ask for that permission."};
   if (state == "42P01" || state == "42703" || state == "3F000") {
-    return {Cause::missing, message, "Check the name. --table and --columns match its case exactly."};
+    return {Cause::missing, message, "Check the name, whose case must match exactly."};
   }
   if (state == "53200" && message.contains("shared memory"))
     return {Cause::server, message,

@@ -36,10 +36,38 @@ void add_floats(const Column& values, Wire& wire, Faults& faults) {
   });
 }
 
+// For a value that says which class it is of, as SQLite's own and JSON's do. Null for any other.
+char* put_in_own_class(char* out, const Column& text, size_t row) {
+  const std::string_view value = text.bytes_at(row);
+  if (text.has_mark(row, Mark::blob)) {
+    const std::string bytes = parse_hex(value).value_or("");
+    return std::ranges::copy(bytes, put(put<char>(out, SQLITE_BLOB), static_cast<uint32_t>(bytes.size()))).out;
+  }
+  const bool is_literal = text.has_mark(row, Mark::literal);
+  int64_t whole = 0;
+  if ((is_literal || text.has_mark(row, Mark::integer)) &&
+      std::from_chars(value.begin(), value.end(), whole) == std::from_chars_result{value.end(), {}})
+    return put(put<char>(out, SQLITE_INTEGER), whole);
+  if (!text.has_mark(row, Mark::real) && !(is_literal && is_json_number(value) && is_exact_as_double(value, true)))
+    return nullptr;
+  double real = 0;
+  std::from_chars(value.begin(), value.end(), real);
+  return put(put<char>(out, SQLITE_FLOAT), real);
+}
+
+// In a column of no type, which keeps each value as it is given.
+void add_to_untyped(const Column& text, Wire& wire) {
+  wire.add_strings(text, 9, kNull, [&](char* out, std::string_view value, size_t row) {
+    char* end = put_in_own_class(out, text, row);
+    return end != nullptr ? end : put_bytes(out, SQLITE_TEXT, value);
+  });
+}
+
 // In a column that turns numbers into integers or doubles. One that is declared as a number may lose the
 // zeros at its end; other text must come back as it was.
 void add_to_numeric(const Column& text, bool is_number, Wire& wire, Faults& faults) {
-  wire.add_strings(text, 9, kNull, [=, &faults](char* out, std::string_view value, size_t row) {
+  wire.add_strings(text, 9, kNull, [is_number, &text, &faults](char* out, std::string_view value, size_t row) {
+    if (char* end = is_number || text.is_json_literal(row) ? nullptr : put_in_own_class(out, text, row)) return end;
     const std::string_view digits = trim(value);
     if (!split_number(digits)) return put_bytes(out, SQLITE_TEXT, value);
     const std::optional<Number> number = parse_number(digits);
@@ -92,7 +120,7 @@ ColumnType type_declared_as(const std::string& declared) {
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): any words will do for SQLite
   }
   ColumnType type{
-      .type = {.kind = Kind::variant}, .name = "", .declaration = declared, .is_built_in = !declared.empty()};
+      .type = {.kind = Kind::variant}, .name = "", .declaration = declared};
   if (affinity == Affinity::integer) type.type.kind = Kind::int64;
   if (affinity == Affinity::real) type.type.kind = Kind::float64;
   if (affinity == Affinity::blob && !declared.empty()) type.type.kind = Kind::binary;
@@ -120,6 +148,8 @@ void encode_values(const ColumnType& type, const Column& values, Wire& wire, Fau
     add_floats<float>(values, wire, faults);
   } else if (type.name == "numeric" && (is_text(kind) || kind == Kind::decimal)) {
     add_to_numeric(as_text(values, wire.scratch), is_number(kind), wire, faults);
+  } else if (type.type.kind == Kind::variant && is_text(kind) && !values.marks.empty()) {
+    add_to_untyped(values, wire);
   } else {
     const char storage_class = kind == Kind::binary ? SQLITE_BLOB : SQLITE_TEXT;
     const size_t most = type.type.length > 0 ? type.type.length : kLongestValue;

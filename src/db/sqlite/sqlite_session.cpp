@@ -9,6 +9,7 @@
 
 #include "base/system.h"
 #include "db/sqlite/column_types.h"
+#include "db/sqlite/key_spelling.h"
 #include "db/sqlite/row_inserter.h"
 #include "db/sqlite/schema_editor.h"
 
@@ -107,7 +108,7 @@ class SqliteSession final : public Session {
   }
 
   std::string bulk_statement(const Bulk& bulk) const override {
-    return fmt::format("{} INTO {} ({}) VALUES", insert_verb(bulk.table), quote(bulk.table),
+    return fmt::format("INSERT{} INTO {} ({}) VALUES", on_conflict(bulk.table), quote(bulk.table),
                        quote(bulk.columns));
   }
 
@@ -145,8 +146,14 @@ class SqliteSession final : public Session {
 
   uint64_t insert(const TargetTable& table, const std::vector<TargetColumn>& columns,
                   const std::string& select) override {
-    return run(fmt::format("{} INTO {} ({}) {}", insert_verb(table.name), quote(table.name), quote(columns),
+    return run(fmt::format("INSERT{} INTO {} ({}) {}", on_conflict(table.name), quote(table.name), quote(columns),
                            select));
+  }
+
+  std::string update_verb(const TableName& table) const override { return "UPDATE" + on_conflict(table); }
+
+  void align_keys(const TargetTable& table, const TableName& stage, const std::vector<TargetColumn>& key) override {
+    if (const auto statement = respelling_of_keys(database_, quote(table.name), quote(stage), key)) run(*statement);
   }
 
   // While foreign keys are enforced, a DELETE would cascade. So a replace checks them at its end instead.
@@ -182,8 +189,8 @@ class SqliteSession final : public Session {
 
   // A table may say that a duplicate is to be dropped, or to replace its twin. We overrule only such a table,
   // since the same words would overrule those in triggers too.
-  std::string_view insert_verb(const TableName& table) const {
-    return resolving_conflicts_.contains(table.table) ? "INSERT OR ABORT" : "INSERT";
+  std::string on_conflict(const TableName& table) const {
+    return resolving_conflicts_.contains(table.table) ? " OR ABORT" : "";
   }
 
   std::string path_;

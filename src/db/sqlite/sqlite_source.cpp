@@ -48,6 +48,13 @@ void append_as_text(std::string_view value, Buffer& out) {
   }
 }
 
+void mark_classes(const RawColumn& raw, Column& column) {
+  static constexpr std::array kByClass{Mark::literal, Mark::integer, Mark::real, Mark::string, Mark::blob};
+  Mark* marks = column.marks.reset<Mark>(raw.rows);
+  for (size_t row = 0; row < raw.rows; ++row)
+    marks[row] = kByClass.at(column.is_null(row) ? 0 : static_cast<size_t>(raw.bytes[raw[row].offset - 1]));
+}
+
 void decode(const Type& type, Buffer& scratch, const RawColumn& raw, Column& column, const Place& place) {
   if (type.kind == Kind::int64 && all_have_class(raw, SQLITE_INTEGER)) {
     gather_values<int64_t>(raw, type, column,
@@ -69,6 +76,7 @@ void decode(const Type& type, Buffer& scratch, const RawColumn& raw, Column& col
       append_as_text(value, out);
     });
     transcode_utf8(column, scratch, place);
+    if (type.kind == Kind::variant) mark_classes(raw, column);
   }
 }
 

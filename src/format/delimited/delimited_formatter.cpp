@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "bytes/encoding.h"
+#include "bytes/text_encoder.h"
 #include "format/delimited/field_escaper.h"
 #include "table/column_text.h"
 
@@ -73,7 +73,7 @@ class DelimitedFormatter final : public RowFormatter {
       return *text;
     } else if (latin9_ && is_latin9_in_netezza(field) && place.first_row != Place::kHeader) {
       text = &respell(*text, scratch.respelled, [&, &encoder = *latin9_](std::string_view value, size_t row) {
-        if (encoder.append(value, scratch.respelled.data)) return;
+        if (encoder.append(value, scratch.respelled.data).count == 0) return;
         place.lose(Loss::characters, row, "Netezza's varchar is Latin-9, which lacks a character of the text",
                    "Pass --out-encoding utf-8", "write ? instead");
       });

@@ -6,7 +6,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <random>
 
 #include "base/system.h"
 #include "base/text.h"
@@ -93,6 +92,7 @@ S3Client::S3Client(std::string bucket, S3Options options)
     : sdk_(start_aws_sdk()),
       bucket_(std::move(bucket)),
       options_(std::move(options)),
+      retries_(options_.patience.attempts.value_or(parse_unsigned(setting({}, {"AWS_MAX_ATTEMPTS"}, "max_attempts")).value_or(Retries::kUsualAttempts))),
       // The bucket tells us its region, so the SDK need not ask a metadata service for one.
       configuration_(Aws::Client::ClientConfigurationInitValues{.shouldDisableIMDS = true}) {
   const std::string region = setting(options_.region, {"AWS_REGION", "AWS_DEFAULT_REGION"}, "region");
@@ -108,7 +108,7 @@ S3Client::S3Client(std::string bucket, S3Options options)
   configuration_.caFile = ca_bundle.empty() ? host_ca_file().value_or("") : ca_bundle;
   configuration_.allowSystemProxy = true;
   configuration_.connectTimeoutMs = 10'000;
-  configuration_.requestTimeoutMs = 60'000;  // with no byte moving
+  configuration_.requestTimeoutMs = 1000 * options_.patience.silence.count();  // with no byte moving
   configuration_.disableExpectHeader = true;
   configuration_.retryStrategy = std::make_shared<Aws::Client::DefaultRetryStrategy>(0);
   // We send a checksum of our own with each body.
@@ -158,19 +158,7 @@ void S3Client::recover_or_throw(const S3Error& error, int attempt, const std::st
   if (status_of(error) == 404 && !is_named(error, {"NoSuchBucket", "NoSuchUpload"})) {
     throw Error(Cause::missing, fmt::format("cannot {}: it does not exist", action));
   }
-  const Error failure = explain(error, action);
-  if (!failure.retry_may_help()) throw Error(failure);
-
-  // A long export is worth waiting for. A wrong address, or cleaning up after an outage, is not.
-  const bool is_worth_waiting = (has_answered_ || !is_network_failure(error)) && !has_given_up_;
-  const uint64_t attempts = parse_unsigned(setting({}, {"AWS_MAX_ATTEMPTS"}, "max_attempts")).value_or(10);
-  if (std::cmp_greater_equal(attempt, is_worth_waiting ? attempts : std::min<uint64_t>(attempts, 3))) {
-    has_given_up_ = true;
-    throw Error(failure);
-  }
-  const unsigned longest = std::min(100U << std::min(attempt - 1, 8), 10'000U);
-  sleep_for(std::chrono::milliseconds(longest - std::random_device()() % (longest / 2)), stop);
-  throw_if_stopped(stop);
+  retries_.wait_or_throw(explain(error, action), attempt, stop);
 }
 
 }  // namespace tablehaul

@@ -2,7 +2,6 @@
 
 #include <aws/s3/S3Client.h>
 
-#include <atomic>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -36,7 +35,7 @@ class S3Client {
     for (int attempt = 1;; ++attempt) {
       auto outcome = (*sdk_client().*operation)(request);
       if (outcome.IsSuccess()) {
-        has_answered_ = true;
+        retries_.note_answer();
         return outcome.GetResultWithOwnership();
       }
       const auto status = static_cast<int>(outcome.GetError().GetResponseCode());
@@ -54,8 +53,7 @@ class S3Client {
   std::shared_ptr<void> sdk_;  // keeps the SDK initialised
   std::string bucket_;
   S3Options options_;
-  std::atomic<bool> has_answered_{false};
-  std::atomic<bool> has_given_up_{false};
+  Retries retries_;
 
   std::mutex mutex_;  // guards the rest
   Aws::S3::S3ClientConfiguration configuration_;

@@ -6,11 +6,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <future>
 
 #include "base/system.h"
-#include "base/url.h"
-#include "net/socket.h"
+#include "store/parted_upload.h"
+#include "store/probe.h"
 #include "store/s3/s3_upload.h"
 
 namespace tablehaul {
@@ -80,17 +79,11 @@ class S3Store final : public Store {
 
   // One request for each key: stores that imitate S3 disagree about the checksum of a batched delete.
   void remove(std::span<const std::string> keys) override {
-    std::atomic<size_t> next{0};
-    const auto remove_some = [&] {
-      for (size_t index = next++; index < keys.size(); index = next++) {
-        model::DeleteObjectRequest request;
-        request.SetKey(keys[index]);
-        client_.send(&Sdk::DeleteObject, request, "remove " + url_of(keys[index]), {});
-      }
-    };
-    std::vector<std::future<void>> workers(std::min<size_t>(keys.size(), 16));
-    for (auto& worker : workers) worker = std::async(std::launch::async, remove_some);
-    for (auto& worker : workers) worker.get();
+    for_each_at_once(keys.size(), kRemovalsAtOnce, [&](size_t index) {
+      model::DeleteObjectRequest request;
+      request.SetKey(keys[index]);
+      client_.send(&Sdk::DeleteObject, request, "remove " + url_of(keys[index]), {});
+    });
   }
 
  private:
@@ -108,30 +101,10 @@ std::shared_ptr<Store> make_s3_store(const std::string& bucket, const S3Options&
 void probe_s3(const std::string& bucket, const std::string& folder, const S3Options& options,
               const StepReport& report, const std::stop_token& stop) {
   S3Client client(bucket, options);
-  const std::string endpoint = client.endpoint();
-  const bool is_encrypted = scheme_of(endpoint) == "https";
-  const HostAndPort address = split_host_and_port(parse_database_url(endpoint).address);
-  if (!environment("https_proxy") && !environment("HTTPS_PROXY")) {
-    const Socket socket(address.host, address.port.value_or(is_encrypted ? 443 : 80),
-                        deadline_after(std::chrono::seconds(15)), stop, report);
-  }
-  // Any answer from S3 proves TLS, and any but a refusal of the key proves the login.
-  std::optional<Error> failure;
-  try {
-    model::ListObjectsV2Request request;
-    request.WithPrefix(folder).SetMaxKeys(1);
-    client.send(&Sdk::ListObjectsV2, request, "list " + client.url_of(folder), stop);
-  } catch (const Error& error) {
-    failure = error;
-  }
-  const auto got_past = [&](Cause step) {
-    return !failure || (failure->cause() > step && failure->cause() != Cause::interrupted);
-  };
-  if (got_past(Cause::login)) {
-    report(Cause::tls, is_encrypted ? "certificate verified" : "not used: the endpoint is http");
-    report(Cause::login, "the AWS credentials are accepted");
-  }
-  if (failure) throw Error(*failure);
+  model::ListObjectsV2Request request;
+  request.WithPrefix(folder).SetMaxKeys(1);
+  probe_endpoint(client.endpoint(), "the AWS credentials are accepted", report, stop,
+                 [&] { client.send(&Sdk::ListObjectsV2, request, "list " + client.url_of(folder), stop); });
 }
 
 }  // namespace tablehaul

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "net/steps.h"
+#include "store/retries.h"
 #include "store/store.h"
 
 namespace tablehaul {
@@ -11,6 +12,7 @@ struct S3Options {
   std::string region;
   std::string encryption;  // AES256, aws:kms or aws:kms:dsse
   std::string kms_key_id;
+  Patience patience;
 };
 
 // One bucket. `upload_memory` bounds the parts that all its uploads hold together.

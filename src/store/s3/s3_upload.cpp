@@ -8,14 +8,13 @@
 #include <aws/s3/model/HeadObjectRequest.h>
 #include <aws/s3/model/PutObjectRequest.h>
 #include <aws/s3/model/UploadPartRequest.h>
-#include <fmt/format.h>
 
 #include <bit>
-#include <deque>
-#include <future>
 
+#include "base/quantity.h"
 #include "base/system.h"
 #include "bytes/crc32.h"
+#include "store/parted_upload.h"
 
 namespace tablehaul {
 namespace {
@@ -23,6 +22,7 @@ namespace {
 namespace model = Aws::S3::Model;
 using Sdk = Aws::S3::S3Client;
 
+constexpr PartLimits kPartLimits{.most = 10'000, .largest = 4 * kGiB};
 constexpr const char* kOwnerKey = "tablehaul-upload";
 
 // A request whose body is a buffer of ours, read from its start at every attempt.
@@ -49,20 +49,12 @@ class BodyRequest : public Request {
   Aws::Utils::Stream::PreallocatedStreamBuf bytes_;
 };
 
-class S3Upload final : public Upload {
+class S3Requests final : public PartRequests {
  public:
-  S3Upload(S3Client& client, PartPool& pool, std::string key, Precondition precondition,
-           const std::stop_token& stop)
-      : client_(client),
-        pool_(pool),
-        key_(std::move(key)),
-        action_("write " + client.url_of(key_)),
-        precondition_(std::move(precondition)),
-        stop_(stop) {}
+  S3Requests(S3Client& client, std::string key, Precondition precondition)
+      : client_(client), key_(std::move(key)), action_("write " + client.url_of(key_)), precondition_(std::move(precondition)) {}
 
-  ~S3Upload() override {
-    stop_.source.request_stop();
-    sending_.clear();  // waits, so that no part lands after the abort
+  ~S3Requests() override {
     if (upload_id_.empty()) return;
     try {
       model::AbortMultipartUploadRequest request;
@@ -72,36 +64,52 @@ class S3Upload final : public Upload {
     }
   }
 
-  void write(std::string_view bytes) override {
-    while (!bytes.empty()) {
-      if (filling_ && filling_->size() == next_part_size()) send_part();
-      if (!filling_) filling_ = pool_.take(next_part_size(), stop_.source.get_token());
-      const std::string_view piece = bytes.substr(0, next_part_size() - filling_->size());
-      filling_->append(piece);
-      bytes.remove_prefix(piece.size());
-    }
+  void put_whole(Buffer& body, bool& is_in_doubt, const std::stop_token& stop) override {
+    BodyRequest<model::PutObjectRequest> request(body);
+    describe_object(request);
+    set_precondition(request);
+    // Without a condition, writing it twice does no harm.
+    const bool is_conditional = precondition_.kind != Precondition::Kind::none;
+    client_.send(&Sdk::PutObject, request, action_, stop, is_conditional ? &is_in_doubt : nullptr);
   }
 
-  void commit() override {
-    if (!upload_id_.empty()) send_part();
-    while (!sending_.empty()) collect_oldest_part();
-    try {
-      upload_id_.empty() ? put_whole() : complete();
-    } catch (const Error& failure) {
-      if (!is_in_doubt_) throw;
-      // The answer to an attempt that succeeded may have been lost.
-      if (!is_committed()) {
-        throw CommitInDoubt(failure.cause(),
-                            fmt::format("{}; an earlier attempt may have succeeded", failure.what()),
-                            "Look at the destination before appending again.", Error::Retry::may_help);
-      }
+  void begin_parts(const std::stop_token& stop) override {
+    model::CreateMultipartUploadRequest request;
+    describe_object(request);
+    request.WithChecksumAlgorithm(model::ChecksumAlgorithm::CRC32).SetContentType("application/octet-stream");
+    upload_id_ = client_.send(&Sdk::CreateMultipartUpload, request, action_, stop).GetUploadId();
+  }
+
+  // The receipt is the checksum, a space and the ETag.
+  std::string send_part(size_t index, Buffer& body, const std::stop_token& stop) override {
+    BodyRequest<model::UploadPartRequest> request(body);
+    request.WithKey(key_).WithUploadId(upload_id_).SetPartNumber(static_cast<int>(index + 1));
+    return request.GetChecksumCRC32() + " " + client_.send(&Sdk::UploadPart, request, action_, stop).GetETag();
+  }
+
+  void complete(const std::vector<std::string>& receipts, bool& is_in_doubt, const std::stop_token& stop) override {
+    model::CompletedMultipartUpload parts;
+    for (int number = 1; const std::string& receipt : receipts) {
+      const size_t space = receipt.find(' ');
+      parts.AddParts(model::CompletedPart().WithPartNumber(number++).WithChecksumCRC32(receipt.substr(0, space)).WithETag(receipt.substr(space + 1)));
     }
+    model::CompleteMultipartUploadRequest request;
+    request.WithKey(key_).WithUploadId(upload_id_).SetMultipartUpload(std::move(parts));
+    set_precondition(request);
+    client_.send(&Sdk::CompleteMultipartUpload, request, action_, stop, &is_in_doubt);
     upload_id_.clear();
   }
 
- private:
-  size_t next_part_size() const { return part_size(sent_.size() + sending_.size(), pool_.memory()); }
+  bool is_published() override {
+    model::HeadObjectRequest request;
+    request.SetKey(key_);
+    auto metadata = client_.send(&Sdk::HeadObject, request, action_, {}).GetMetadata();
+    if (metadata[kOwnerKey] != owner_) return false;
+    upload_id_.clear();
+    return true;
+  }
 
+ private:
   void describe_object(auto& request) const {
     const S3Options& options = client_.options();
     request.WithKey(key_).AddMetadata(kOwnerKey, owner_);
@@ -117,89 +125,19 @@ class S3Upload final : public Upload {
     if (precondition_.kind == Precondition::Kind::unchanged) request.SetIfMatch(precondition_.version);
   }
 
-  void put_whole() {
-    const PartPool::Lease body = filling_ ? std::move(filling_) : std::make_shared<Buffer>();
-    BodyRequest<model::PutObjectRequest> request(*body);
-    describe_object(request);
-    set_precondition(request);
-    // Without a condition, writing it twice does no harm.
-    const bool is_conditional = precondition_.kind != Precondition::Kind::none;
-    client_.send(&Sdk::PutObject, request, action_, stop_.source.get_token(),
-                 is_conditional ? &is_in_doubt_ : nullptr);
-  }
-
-  void send_part() {
-    if (upload_id_.empty()) {
-      model::CreateMultipartUploadRequest request;
-      describe_object(request);
-      request.WithChecksumAlgorithm(model::ChecksumAlgorithm::CRC32)
-          .SetContentType("application/octet-stream");
-      upload_id_ =
-          client_.send(&Sdk::CreateMultipartUpload, request, action_, stop_.source.get_token()).GetUploadId();
-    }
-    const auto number = static_cast<int>(sent_.size() + sending_.size() + 1);
-    sending_.push_back(std::async(std::launch::async, [this, number, lease = std::move(filling_)]() mutable {
-      const PartPool::Lease body = std::move(lease);  // back to the pool when sent, not when collected
-      BodyRequest<model::UploadPartRequest> request(*body);
-      request.WithKey(key_).WithUploadId(upload_id_).SetPartNumber(number);
-      const auto result = client_.send(&Sdk::UploadPart, request, action_, stop_.source.get_token());
-      return model::CompletedPart()
-          .WithPartNumber(number)
-          .WithETag(result.GetETag())
-          .WithChecksumCRC32(request.GetChecksumCRC32());
-    }));
-    while (!sending_.empty() &&
-           sending_.front().wait_for(std::chrono::seconds(0)) == std::future_status::ready) {
-      collect_oldest_part();
-    }
-  }
-
-  // Waits for the part, and throws if it failed.
-  void collect_oldest_part() {
-    sent_.push_back(sending_.front().get());
-    sending_.pop_front();
-  }
-
-  void complete() {
-    model::CompleteMultipartUploadRequest request;
-    request.WithKey(key_)
-        .WithUploadId(upload_id_)
-        .SetMultipartUpload(model::CompletedMultipartUpload().WithParts(sent_));
-    set_precondition(request);
-    client_.send(&Sdk::CompleteMultipartUpload, request, action_, stop_.source.get_token(), &is_in_doubt_);
-  }
-
-  bool is_committed() {
-    try {
-      model::HeadObjectRequest request;
-      request.SetKey(key_);
-      const auto metadata = client_.send(&Sdk::HeadObject, request, action_, {}).GetMetadata();
-      const auto owner = metadata.find(kOwnerKey);
-      return owner != metadata.end() && owner->second == owner_;
-    } catch (const Error&) {
-      return false;
-    }
-  }
-
   S3Client& client_;
-  PartPool& pool_;
   std::string key_;
   std::string action_;
   Precondition precondition_;
   std::string owner_ = unique_id();  // stored with the object, to tell ours from a rival's
-  bool is_in_doubt_ = false;
-  ChildStop stop_;
-  std::string upload_id_;  // set while a multipart upload is open
-  PartPool::Lease filling_;
-  std::deque<std::future<model::CompletedPart>> sending_;
-  std::vector<model::CompletedPart> sent_;
+  std::string upload_id_;            // set while a multipart upload is open
 };
 
 }  // namespace
 
 std::unique_ptr<Upload> start_s3_upload(S3Client& client, PartPool& pool, std::string key,
                                         Precondition precondition, const std::stop_token& stop) {
-  return std::make_unique<S3Upload>(client, pool, std::move(key), std::move(precondition), stop);
+  return make_parted_upload(std::make_unique<S3Requests>(client, std::move(key), std::move(precondition)), pool, kPartLimits, stop);
 }
 
 }  // namespace tablehaul

@@ -164,3 +164,11 @@ def test_numbers_and_dates_are_read_as_the_file_spells_them(t):
         t.db.value(f"SELECT count(*) FROM {t.name} WHERE day = '2024-02-01' AND price IN (1.5, 1234.5)")
         == 49_999
     )
+
+
+def test_headers_that_differ_in_case_load_together(t):
+    t.create("id int, v int")
+    (t.folder / "h1.csv").write_text("id,v\n1,2\n")
+    (t.folder / "h2.csv").write_text("V,ID\n4,3\n")
+    tablehaul(*t.arguments(t.folder / "h*.csv", [])).succeeded()
+    assert t.rows() == [[1, 2], [3, 4]]

@@ -200,3 +200,9 @@ def test_an_interrupted_load_cleans_up(old, connections):
     finish(process).failed("interrupted")
     assert old.rows() == OLD
     wait_until(lambda: set(own_tables(old.db)) <= before)
+
+
+def test_an_empty_delta_changes_nothing(t):
+    t.create("id int PRIMARY KEY, v int", "1, 2")
+    t.load([], "--mode", "upsert").succeeded()
+    assert t.rows() == [[1, 2]]

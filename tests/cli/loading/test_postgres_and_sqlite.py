@@ -211,3 +211,77 @@ def test_a_failed_load_leaves_no_new_file(lite, target_in, tmp_path):
 def test_wrong_usage(convert, tmp_path, arguments, message):
     convert("a\n1\n", *arguments[1:], to=arguments[0]).failed(message, code=2)
     assert not (tmp_path / "x.db").exists()
+
+
+@pytest.mark.parametrize(
+    ("column", "old", "new"),
+    [
+        ("DECIMAL_TEXT(5,1)", "'1.5'", "1.50\n1.25"),
+        ("int", "1", "1\n1.25"),
+        ("TIMESTAMP(0)", "'2024-01-01 10:00:00'", "2024-01-01 10:00:00\n2024-01-01 10:00:00.5"),
+        ("timestamp", "'2024-01-01T10:00:00'", "2024-01-01 10:00:00.000\n2024-01-02"),
+    ],
+)
+def test_sqlite_compares_keys_by_value(lite, target_in, column, old, new):
+    t = target_in(lite).create(f"k {column} NOT NULL, n int, v text, PRIMARY KEY (k, n)", f"{old}, 7, 'old'")
+    rows = "".join(f"{key},7,new\n" for key in new.split("\n"))
+    t.load("k,n,v\n" + rows, "--mode", "upsert", "--drift").succeeded()
+    assert t.rows("v") == [["new"], ["new"]]
+
+
+def test_a_sqlite_upsert_replaces_no_other_row(lite, target_in):
+    t = target_in(lite).create("id integer PRIMARY KEY, v text UNIQUE ON CONFLICT REPLACE", "1, 'a'", "2, 'b'")
+    t.load("id,v\n1,b\n", "--mode", "upsert").failed("UNIQUE")
+    assert t.rows() == [[1, "a"], [2, "b"]]
+
+
+@pytest.mark.parametrize("exists", [True, False])
+def test_sqlite_to_sqlite_keeps_each_storage_class(lite, target_in, exists):
+    values = ["5", "'5'", "5.0", "0.1", "x'41'", "'41'", "NULL", "9e999", "-9223372036854775808"]
+    source = target_in(lite).create("id int, v", *(f"{index}, {value}" for index, value in enumerate(values)))
+    copy = target_in(lite).create("id int, v") if exists else target_in(lite)
+    tablehaul("copy", lite.url, lite.url, "--table", source.name, "--into", copy.name).succeeded()
+    assert copy.rows("id, v, typeof(v)") == source.rows("id, v, typeof(v)")
+
+
+def test_drift_names_the_type_that_a_strict_table_lacks(lite, target_in):
+    t = target_in(lite)
+    lite.execute(f"CREATE TABLE {t.name} (id INT) STRICT")
+    t.load("id,v\n1,1.5\n", "--drift").failed("STRICT", '"v"')
+    t.load("id,v\n1,a\n", "--drift").succeeded()
+
+
+@pytest.mark.parametrize(
+    ("column", "exact", "rounded"),
+    [
+        ("numeric(5,2)[]", "{1.2}", "{1.2345}"),
+        ("timestamp(0)[]", "{2024-01-01T10:00:00}", "{2024-01-01T10:00:00.789}"),
+        ("interval(0)", "2 seconds", "1.789 seconds"),
+        ("timetz(0)", "10:00:00+02", "10:00:00.789+02"),
+        ("varchar(3)[]", "{abc}", '"{""abc   ""}"'),
+    ],
+)
+def test_postgresql_rounds_nothing_that_it_casts_from_text(pg, target_in, column, exact, rounded):
+    t = target_in(pg).create(f"id int, v {column}")
+    t.load(f"id,v\n1,{rounded}\n").failed('column "v"', "would be rounded")
+    t.load(f"id,v\n1,{exact}\n").succeeded()
+
+
+def test_json_strings_stay_strings_in_jsonb(pg, target_in):
+    t = target_in(pg).create("id int, j jsonb")
+    values = ["123", "true", 'a"b', 123, [1], None]
+    t.load([{"id": index, "j": value} for index, value in enumerate(values)], "--nested", "json").succeeded()
+    assert t.rows() == [[index, value] for index, value in enumerate(values)]
+
+
+def test_a_replace_does_not_empty_tables_that_inherit(pg, target_in):
+    t = target_in(pg).create("id int")
+    pg.execute(f"CREATE TABLE {t.name}_heir (extra int) INHERITS ({t.name}); INSERT INTO {t.name}_heir VALUES (1)")
+    t.load("id\n2\n", "--mode", "replace").failed("inherits")
+    assert t.rows("id") == [[1]]
+
+
+def test_all_text_holds_between_two_postgresql_tables(pg, target_in):
+    source, copy = target_in(pg).create("a int[], b json, c interval", "'{1}', '[]', '1 day'"), target_in(pg)
+    tablehaul("copy", pg.url, pg.url, "--table", source.name, "--into", copy.name, "--all-text").succeeded()
+    assert set(copy.columns().values()) == {"text"}

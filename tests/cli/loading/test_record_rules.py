@@ -149,3 +149,24 @@ def test_rows_of_a_database_are_rejected_with_their_values(lite, target_in, tmp_
         (3, "toolong"),
     ]
     assert t.rows() == [[1, "ok"]]
+
+
+def test_a_late_field_is_ignored_in_any_case(t):
+    records = [{"id": index} for index in range(40_000)] + [{"id": -1, "Secret": "x"}]
+    outcome = t.load(records, "--drift", "--ignore-fields", "secret,tpyo").succeeded()
+    assert list(t.columns()) == ["id"]
+    assert '"tpyo", which no record had' in outcome.err
+
+
+def test_a_record_that_fails_a_rule_adds_no_column(t):
+    t.create("id int")
+    records = [{"id": 1}, {"id": -1, "junk": 1}]
+    outcome = t.load(records, "--drift", "--precondition", "id > 0", "--bad-records", "discard")
+    assert (outcome.code, t.rows()) == (3, [[1]])
+
+
+def test_substitutes_in_an_upsert_are_for_new_rows_and_not_for_keys(t):
+    t.create("id int PRIMARY KEY, a varchar(9), d varchar(9) DEFAULT 'd', b varchar(9)", "1, 'a', 'old', 'b'")
+    t.load("id,b\n1,y\n2,z\n", "--mode", "upsert", "--substitute-type", "text=NA").succeeded()
+    assert t.rows() == [[1, "a", "old", "y"], [2, "NA", "NA", "z"]]
+    t.load("id,b\nx,y\n", "--mode", "upsert", "--substitute-type", "int=1").failed("'x'")

@@ -63,6 +63,13 @@ void utf16_to_code_page(Column& column, const CodePage& page, loading::Faults& f
   column.data.set_end(out);
 }
 
+// The server keeps none, and refuses one that names another encoding than the UTF-16 that it is given.
+std::string_view without_xml_declaration(std::string_view bytes) {
+  const std::u16string_view text(reinterpret_cast<const char16_t*>(bytes.data()), bytes.size() / 2);
+  const size_t end = text.starts_with(u"<?xml ") ? text.find(u"?>") : std::u16string_view::npos;
+  return end == std::u16string_view::npos ? bytes : bytes.substr(2 * (end + 2));
+}
+
 // The most whole characters of `value` that fit in `most` bytes.
 size_t whole_size(std::string_view value, size_t most, const loading::ColumnType& type,
                   const CodePage* page) {
@@ -111,7 +118,8 @@ void encode_bulk_strings(const loading::ColumnType& type, Framing framing, const
     });
   } else if (framing == Framing::chunks) {
     // With the length unannounced, as Microsoft's own clients send it. An empty chunk ends the value.
-    add(16, "\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF", [](char* out, std::string_view value) {
+    add(16, "\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF", [is_xml = type.declaration == "xml"](char* out, std::string_view value) {
+      if (is_xml) value = without_xml_declaration(value);
       out = put(out, UINT64_MAX - 1);
       if (!value.empty())
         out = copy_padded(put(out, static_cast<uint32_t>(value.size())), value.data(), value.size());

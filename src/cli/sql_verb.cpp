@@ -1,0 +1,83 @@
+#include <fmt/format.h>
+
+#include "cli/endpoints.h"
+#include "cli/report.h"
+#include "cli/verbs.h"
+#include "cli/warehouses.h"
+#include "files/file_source.h"
+#include "files/open_file.h"
+#include "job/copy.h"
+#include "warehouse/audience.h"
+
+namespace tablehaul {
+namespace {
+
+// How plain files are written, which must be the same for all.
+Manifest describe_files(const FileList& list, const InputOptions& input, warehouse::Target target, const std::stop_token& stop) {
+  std::optional<Manifest> first;
+  for (const InputFile& file : list.files) {
+    const std::shared_ptr<OpenFile> open = open_file(file, std::nullopt, input, [](const std::string&) {}, stop);
+    const Dialect* dialect = open->records->dialect();
+    if (dialect == nullptr || !dialect->widths.empty() || open->codec == "bzip2" || input.skip_lines > size_t{0} || !file.path_values.empty()) {
+      throw Error(Cause::usage, fmt::format("{} is not plain delimited text, or a part of a dataset", open->name),
+                  fmt::format("Write it again with tablehaul copy --for {}.", name_of(target)));
+    }
+    Manifest table{.schema = open->records->schema(), .dialect = *dialect, .codec = parse_codec(open->codec)};
+    table.dialect.encoding = open->encoding;
+    check_path(target, file.location.key.substr(folder_of(file.location.key).size()), table.codec);
+    if (!first) first = table;
+    if (first->dialect != table.dialect || first->codec != table.codec || !same_columns(first->schema, table.schema)) {
+      throw Error(Cause::value, fmt::format("{} and {} differ in their columns, dialect or compression", list.files.front().name(), open->name),
+                  fmt::format("Write them as one dataset, with tablehaul copy --for {}.", name_of(target)));
+    }
+  }
+  return first.value_or(Manifest());
+}
+
+// Reads every row, as the export would have under --for.
+void survey(FileList list, const InputOptions& input, const Audience& audience, const Options& options, Manifest& table, const std::stop_token& stop) {
+  Rejects none(0, std::nullopt, print_note);
+  Tally tally;
+  for (const Loss loss : options.allowed_losses) tally.losses.allow(loss);
+  const std::unique_ptr<Source> source = make_file_source(std::move(list), input, none);
+  run_copy({.source = *source,
+            .make_destination = [&] { return warehouse::make_survey_destination(audience, table); },
+            .rejects = none,
+            .rules = input.rules,
+            .replaces = false,
+            .budget = options.budget},
+           tally, stop);
+}
+
+}  // namespace
+
+int run_sql_verb(const Options& options, const std::stop_token& stop) {
+  if (!options.target) throw Error(Cause::usage, "sql needs --for", "Name the warehouse: polybase, synapse or fabric.");
+  const warehouse::Target target = *options.target;
+  Location location = locate(options.endpoints[0], options);
+  FileList list = list_files(location, [&](const std::string& url) { return locate(url, options); }, print_note, stop);
+  const Location first = list.files.front().location;
+  if (list.manifest) location.key = folder_of(first.key);
+  if (first.key != location.key && !location.is_folder()) location.key += '/';
+  if (!first.key.starts_with(location.key)) throw Error(Cause::usage, "sql takes a dataset, a folder or a file, and not a glob or a list");
+  if (list.manifest && has_input_options(options.input))
+    throw Error(Cause::usage, "a dataset's manifest says how it is written", "Leave the --in-… options out.");
+
+  InputOptions input = options.input;
+  input.budget = options.budget;
+  input.note = print_note;
+  if (!list.manifest) {
+    assume_no_header(input, list.files.front());
+    input.skip_lines = input.skip_lines.value_or(0);  // the warehouse would not skip a title
+  }
+  Manifest table = list.manifest ? *list.manifest : describe_files(list, input, target, stop);
+  check_dialect(target, table.dialect, table.codec);
+  const std::shared_ptr<const Audience> audience = audience_for(options, location, "", list.manifest.has_value());
+  audience->check_file_count(list.files.size());
+  if (!table.profile || table.profile->audience != audience->name()) survey(std::move(list), input, *audience, options, table, stop);
+  if (const std::optional<std::string> note = note_on_location(options, location)) print_note(*note);
+  fmt::print("{}", audience->load_script(table));
+  return kExitComplete;
+}
+
+}  // namespace tablehaul

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "recode/recoder.h"
+
+namespace tablehaul::recode {
+
+struct TreePlan {
+  std::vector<Item> items;
+  std::optional<Location> root;  // of the destination, unless that is a single file
+};
+
+struct TreeRequest {
+  Location source;  // a folder, a glob, a file or a pipe
+  bool is_pipe = false;
+  Location destination;
+  std::vector<std::string> tables;  // names or globs; none for all
+  std::optional<Codec> codec;
+};
+
+// Which file goes where. It refuses any destination that is, or lies in, the source.
+TreePlan plan_tree(const TreeRequest& request, const Note& note, const std::stop_token& stop);
+
+// The path without any .gz, .zst or .bz2.
+std::string unpacked_name(const std::string& path);
+
+}  // namespace tablehaul::recode
