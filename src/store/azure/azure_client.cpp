@@ -2,14 +2,12 @@
 
 #include <fmt/format.h>
 
-#include <azure/core/http/curl_transport.hpp>
 #include <azure/identity/default_azure_credential.hpp>
 #include <ranges>
 
-#include "base/quantity.h"
 #include "base/system.h"
 #include "base/url.h"
-#include "net/tls.h"
+#include "store/azure/azure_transport.h"
 
 namespace tablehaul {
 namespace {
@@ -63,13 +61,9 @@ Account account_for(const AzureAddress& address) {
   return account;
 }
 
-blobs::BlobClientOptions client_options() {
-  Azure::Core::Http::CurlTransportOptions transport;
-  transport.CAInfo = host_ca_file().value_or("");
-  transport.NoSignal = true;
-  transport.ConnectionTimeout = std::chrono::seconds(10);
+blobs::BlobClientOptions client_options(std::chrono::seconds silence) {
   blobs::BlobClientOptions options;
-  options.Transport.Transport = std::make_shared<Azure::Core::Http::CurlTransport>(transport);
+  options.Transport.Transport = make_azure_transport(silence);
   options.Retry.MaxRetries = 0;
   options.Telemetry.ApplicationId = "tablehaul";
   return options;
@@ -112,11 +106,11 @@ blobs::BlobContainerClient AzureClient::connect() {
     if (!account.key.empty()) {
       login_ = "the account's key";
       Azure::Core::Convert::Base64Decode(account.key);
-      return blobs::BlobContainerClient(url, std::make_shared<Azure::Storage::StorageSharedKeyCredential>(account.name, account.key), client_options());
+      return blobs::BlobContainerClient(url, std::make_shared<Azure::Storage::StorageSharedKeyCredential>(account.name, account.key), client_options(silence_));
     }
     login_ = account.sas.empty() ? "the Entra token" : "the SAS";
-    if (!account.sas.empty()) return blobs::BlobContainerClient(url + "?" + account.sas, client_options());
-    if (scheme_of(url) == "https") return blobs::BlobContainerClient(url, std::make_shared<Azure::Identity::DefaultAzureCredential>(), client_options());
+    if (!account.sas.empty()) return blobs::BlobContainerClient(url + "?" + account.sas, client_options(silence_));
+    if (scheme_of(url) == "https") return blobs::BlobContainerClient(url, std::make_shared<Azure::Identity::DefaultAzureCredential>(), client_options(silence_));
   } catch (const std::exception&) {
     // Its words could hold the secret.
     throw Error(Cause::usage, fmt::format("the Azure endpoint or {} is not well formed", login_), "Copy it again from the portal, whole.");
@@ -124,12 +118,11 @@ blobs::BlobContainerClient AzureClient::connect() {
   throw Error(Cause::tls, "an Entra token is never sent unencrypted", "Use an https endpoint, a key or a SAS.");
 }
 
-void AzureClient::send(const std::string& action, size_t size, const std::stop_token& stop, const std::function<void(const Context&)>& request, bool* is_in_doubt) {
+void AzureClient::send(const std::string& action, const std::stop_token& stop, const std::function<void(const Context&)>& request, bool* is_in_doubt) {
   for (int attempt = 1;; ++attempt) {
-    // The SDK does not tell us of progress, so a request has a time for each MiB.
-    Context context = Context().WithDeadline(std::chrono::system_clock::now() + silence_ * static_cast<int64_t>(1 + size / kMiB));
+    Context context;
     const std::stop_callback cancel(stop, [&] { context.Cancel(); });
-    Error failure(Cause::tcp, fmt::format("cannot {}: the request timed out", action), "Check the network and any proxy.", Error::Retry::may_help);
+    Error failure(Cause::interrupted, "interrupted", {}, Error::Retry::may_help);
     try {
       request(context);
       retries_.note_answer();

@@ -22,9 +22,9 @@ class AzureClient {
   bool is_emulated() const { return !container_.GetUrl().contains(".blob.core."); }
   std::string_view login() const { return login_; }
 
-  // Calls `request(context)`, again with back-off while that may help. `action` reads like "write az://c/key", and
-  // `size` is that of the body in either direction. `is_in_doubt` is set if a failed attempt may have had its effect.
-  void send(const std::string& action, size_t size, const std::stop_token& stop, const std::function<void(const Context&)>& request,
+  // Calls `request(context)`, again with back-off while that may help. `action` reads like "write az://c/key".
+  // `is_in_doubt` is set if a failed attempt may have had its effect.
+  void send(const std::string& action, const std::stop_token& stop, const std::function<void(const Context&)>& request,
             bool* is_in_doubt = nullptr);
 
  private:

@@ -42,7 +42,7 @@ class BlockRequests final : public PartRequests {
   void put_whole(Buffer& body, bool& is_in_doubt, const std::stop_token& stop) override {
     auto options = publishing<blobs::UploadBlockBlobOptions>();
     options.TransactionalContentHash = checksum_of(body);
-    client_.send(action_, body.size(), stop, [&](const Context& context) {
+    client_.send(action_, stop, [&](const Context& context) {
       Azure::Core::IO::MemoryBodyStream stream(body.as<uint8_t>(), body.size());
       blob_.Upload(stream, options, context);
     }, precondition_.kind == Precondition::Kind::none ? nullptr : &is_in_doubt);
@@ -55,7 +55,7 @@ class BlockRequests final : public PartRequests {
     std::string id = Azure::Core::Convert::Base64Encode({name.begin(), name.end()});
     blobs::StageBlockOptions options;
     options.TransactionalContentHash = checksum_of(body);
-    client_.send(action_, body.size(), stop, [&](const Context& context) {
+    client_.send(action_, stop, [&](const Context& context) {
       Azure::Core::IO::MemoryBodyStream stream(body.as<uint8_t>(), body.size());
       blob_.StageBlock(id, stream, options, context);
     });
@@ -64,12 +64,12 @@ class BlockRequests final : public PartRequests {
 
   void complete(const std::vector<std::string>& ids, bool& is_in_doubt, const std::stop_token& stop) override {
     const auto options = publishing<blobs::CommitBlockListOptions>();
-    client_.send(action_, 100 * ids.size(), stop, [&](const Context& context) { blob_.CommitBlockList(ids, options, context); }, &is_in_doubt);
+    client_.send(action_, stop, [&](const Context& context) { blob_.CommitBlockList(ids, options, context); }, &is_in_doubt);
   }
 
   bool is_published() override {
     Azure::Storage::Metadata metadata;
-    client_.send(action_, 0, {}, [&](const Context& context) { metadata = blob_.GetProperties({}, context).Value.Metadata; });
+    client_.send(action_, {}, [&](const Context& context) { metadata = blob_.GetProperties({}, context).Value.Metadata; });
     return metadata[kOwnerKey] == owner_;
   }
 
@@ -120,7 +120,7 @@ class AzureStore final : public Store {
     };
     // A page may be short, or even empty, and still have one after it.
     do {
-      client_.send("list " + url_of(folder), 0, stop, [&](const Context& context) {
+      client_.send("list " + url_of(folder), stop, [&](const Context& context) {
         depth == Depth::one ? take(client_.container().ListBlobsByHierarchy("/", options, context)) : take(client_.container().ListBlobs(options, context));
       });
     } while (!options.ContinuationToken.ValueOr("").empty());
@@ -141,7 +141,7 @@ class AzureStore final : public Store {
     blobs::DownloadBlobOptions options;
     options.Range = {.Offset = static_cast<int64_t>(offset), .Length = static_cast<int64_t>(into.size())};
     options.AccessConditions.IfMatch = Azure::ETag(object.version);
-    client_.send("read " + url_of(object.key), into.size(), stop, [&](const Context& context) {
+    client_.send("read " + url_of(object.key), stop, [&](const Context& context) {
       const auto range = client_.container().GetBlobClient(object.key).Download(options, context);
       if (std::cmp_not_equal(range.Value.ContentRange.Offset, offset) ||
           range.Value.BodyStream->ReadToCount(reinterpret_cast<uint8_t*>(into.data()), into.size(), context) != into.size())
@@ -162,7 +162,7 @@ class AzureStore final : public Store {
  private:
   // A missing blob is no error here, but a missing container is.
   void unless_missing(const std::string& action, const std::stop_token& stop, const std::function<void(const Context&)>& request) {
-    client_.send(action, 0, stop, [&](const Context& context) {
+    client_.send(action, stop, [&](const Context& context) {
       try {
         request(context);
       } catch (const Azure::Storage::StorageException& refusal) {
@@ -188,7 +188,7 @@ void probe_azure(const AzureAddress& address, const Patience& patience, const St
   options.PageSizeHint = 1;
   const std::string url = client.container().GetUrl();
   probe_endpoint(url.substr(0, url.find('?')), fmt::format("{} is accepted", client.login()), report, stop, [&] {
-    client.send("list " + client.url_of(address.key), 0, stop, [&](const Context& context) { client.container().ListBlobs(options, context); });
+    client.send("list " + client.url_of(address.key), stop, [&](const Context& context) { client.container().ListBlobs(options, context); });
   });
 }
 

@@ -240,7 +240,7 @@ def test_schemas_name_and_type_a_netezza_export(tree):
     assert loaded_types((tree.out / "_load.sql").read_text()) == {"id": "int", "name": "nvarchar(9)", "day": "date"}
 
 
-@pytest.mark.parametrize(("content", "phrase"), [(b"1|a|\n" * 5 + b"2|broken\nline|\n", "line 6"), (b"1|a\n2|b\n", "differ in their columns")])
+@pytest.mark.parametrize(("content", "phrase"), [(b"1|a|\n" * 20 + b"2|broken\nline|\n", "line 21"), (b"2|broken\nline|\n1|a|\n", "either ragged"), (b"1|a\n2|b\n", "differ in their columns")])
 def test_a_table_that_would_not_load_gets_no_script(tree, content, phrase):
     tree.write(EXPORTS).recode("--for", "polybase").succeeded()
     tree.write({"orders/4.txt.gz": gzip.compress(content)}).recode("--for", "polybase").failed("orders/4.txt.gz", phrase)
