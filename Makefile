@@ -8,11 +8,13 @@ export PATH := $(ENV)/bin:$(ENV)/sbin:$(PATH)
 unexport CFLAGS CXXFLAGS CPPFLAGS LDFLAGS LIBRARY_PATH CPATH LD_LIBRARY_PATH PYTHONPATH PYTHONHOME
 
 INSTALLED := .env/.installed
+APART := .env/apart/.installed
 CLIENTS := tests/clients/node_modules/.installed
 CONFIGURE := PKG_CONFIG_LIBDIR="$(ENV)/lib/pkgconfig" cmake -G Ninja --log-level=WARNING -S . \
 	-DCMAKE_C_COMPILER="$(ENV)/bin/x86_64-conda-linux-gnu-gcc" \
 	-DCMAKE_CXX_COMPILER="$(ENV)/bin/x86_64-conda-linux-gnu-g++" \
 	-DCMAKE_PREFIX_PATH="$(ENV)" -DCMAKE_BUILD_RPATH="$(ENV)/lib"
+CREATE := CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true CONDA_DEFAULT_CHANNELS=conda-forge "$(CONDA)" env create
 CXX_FILES = $(shell find src tests/unit -name '*.cpp' -o -name '*.h')
 
 .PHONY: all demo test sanitize lint format docs bench clean
@@ -23,7 +25,7 @@ all: build/build.ninja
 demo: all
 	examples/demo.sh build/tablehaul build/demo
 
-test: all $(CLIENTS)
+test: all $(APART) $(CLIENTS)
 	cmake --build build -j $(JOBS) --target unit_tests
 	python -m tests.support.with_servers build/unit_tests --gtest_brief=1
 	python -m pytest -q -n 3
@@ -49,7 +51,7 @@ format: $(INSTALLED)
 docs: all
 	build/tablehaul reference > docs/options.md
 
-bench: all
+bench: all $(APART)
 	python -m bench $(BENCH)
 
 clean:
@@ -58,8 +60,12 @@ clean:
 $(INSTALLED): environment.yml
 	@test -n "$(CONDA)" || { echo "Install micromamba, mamba or conda first." >&2; exit 1; }
 	rm -rf .env build
-	CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true CONDA_DEFAULT_CHANNELS=conda-forge \
-		"$(CONDA)" env create --prefix "$(ENV)" --file environment.yml
+	$(CREATE) --prefix "$(ENV)" --file $<
+	touch $@
+
+$(APART): tests/environment.yml $(INSTALLED)
+	rm -rf .env/apart
+	$(CREATE) --prefix "$(ENV)/apart" --file $<
 	touch $@
 
 $(CLIENTS): tests/clients/package.json $(INSTALLED)

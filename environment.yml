@@ -26,9 +26,11 @@ dependencies:
   - lz4-c=1.10.0
   - nlohmann_json=3.12.0
   - openssl=3.6.5
+  - pugixml=1.15
   - simdjson=4.6.11
   - simdutf=8.2.0
   - snappy=1.2.2
+  - unixodbc=2.3.14
   - zlib=1.3.2
   - zlib-ng=2.3.3
   - zstd=1.5.7
@@ -58,7 +60,9 @@ dependencies:
   - shellcheck=0.11.0
   # Benchmark peers
   - gawk=5.4.1
+  - jq=1.8.2
   - pigz=2.8
   - polars=1.44.2
+  - s5cmd=2.3.0
   - sqlite=3.53.4
   - minio-client=2025.08.13.08.35.41

@@ -5,6 +5,7 @@
 #include <stop_token>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace tablehaul {
 
@@ -39,7 +40,15 @@ class Error : public std::runtime_error {
   const std::string& remedy() const { return remedy_; }
   bool retry_may_help() const { return retry_ == Retry::may_help; }
 
+  // Lines that follow the message, such as each of many faults.
+  const std::vector<std::string>& details() const { return details_; }
+  Error with_details(std::vector<std::string> lines) && {
+    details_ = std::move(lines);
+    return *this;
+  }
+
  private:
+  std::vector<std::string> details_;
   Cause cause_;
   std::string remedy_;
   Retry retry_;

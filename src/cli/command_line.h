@@ -17,6 +17,7 @@ struct Verb {
   std::string_view examples;
   // Returns the exit code. It reports its own failures.
   int (*run)(const Options& options, const std::stop_token& stop);
+  bool takes_more_operands = false;
 };
 
 struct Command {

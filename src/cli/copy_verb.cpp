@@ -6,6 +6,7 @@
 #include "cli/copy_summary.h"
 #include "cli/endpoints.h"
 #include "cli/progress.h"
+#include "cli/redshift_endpoint.h"
 #include "cli/report.h"
 #include "cli/verbs.h"
 #include "cli/warehouses.h"
@@ -35,12 +36,13 @@ class CopyCommand {
                       .rejects = rejects,
                       .rules = options_.input.rules,
                       .replaces = options_.mode == Mode::replace,
-                      .budget = output_ ? output_->budget : options_.budget};
+                      .budget = output_ ? output_->budget : options_.budget,
+ .wants_row_count = options_.redshift.slices.has_value()};
     outcome_["source"] = source->describe();
     outcome_["destination"] = make_destination()->describe();
     if (options_.dry_run) {
       // Only running a query would show its columns.
-      describe_plan(rehearse_copy(job, /*opens_source=*/load_ && options_.selection.query.empty(), stop));
+      describe_plan(rehearse_copy(job, /*opens_source=*/is_table() && options_.selection.query.empty(), stop));
       return;
     }
     start_ = std::chrono::steady_clock::now();  // after any prompt
@@ -70,19 +72,24 @@ class CopyCommand {
     if (!options_.json && !options_.quiet) print_note(text);
   }
 
+  bool is_table() const { return is_database(options_.endpoints[1]); }
+
   void choose_destination(const std::stop_token& stop) {
-    const bool is_table = is_database(options_.endpoints[1]);
+    if (is_redshift(options_.endpoints[1])) {
+      output_ = staged_load_.emplace(make_staged_load(options_, stop)).output;
+      return;
+    }
     std::map<Goes, std::string> given = options_.given;
     if (options_.target) given[Goes::to_files] = "--for";
     if (!options_.target && !options_.load.into.empty()) given[Goes::to_tables] = "--into";
     check_warehouse_options(options_);
-    if (const auto misplaced = given.find(is_table ? Goes::to_files : Goes::to_tables); misplaced != given.end()) {
+    if (const auto misplaced = given.find(is_table() ? Goes::to_files : Goes::to_tables); misplaced != given.end()) {
       throw Error(Cause::usage,
                   fmt::format("{} is for {}, and the destination is not one", misplaced->second,
-                              is_table ? "a file or a dataset" : "a database"),
+                              is_table() ? "a file or a dataset" : "a database"),
                   "A database is mssql://…, postgres://… or sqlite:PATH.");
     }
-    if (is_table) {
+    if (is_table()) {
       load_ = make_load(options_, stop);
       return;
     }
@@ -97,6 +104,7 @@ class CopyCommand {
   }
 
   std::unique_ptr<Destination> make_destination() {
+    if (staged_load_) return redshift::make_destination(*staged_load_, load_report_);
     if (load_) return loading::make_load_destination(*load_, load_report_);
     return tablehaul::make_destination(location_, output_.value_or(OutputOptions()));
   }
@@ -115,11 +123,11 @@ class CopyCommand {
   std::optional<Location> rejects_file() const {
     if (options_.rejects.empty()) return std::nullopt;
     const std::string destination =
-        load_ ? load_->database.substr(load_->database.find(':') + 1) : location_.url();
+        load_ ? load_->database.substr(load_->database.find(':') + 1) : staged_load_ ? staged_load_->stage.url() : location_.url();
     Options plain = options_;
     if (!options_.rejects.starts_with("s3:")) plain.s3 = {.patience = plain.s3.patience};
     Location file = locate(options_.rejects, plain);
-    const bool is_among_parts = !load_ && location_.is_folder() && file.url().starts_with(destination) &&
+    const bool is_among_parts = !is_table() && location_.is_folder() && file.url().starts_with(destination) &&
                                 !is_hidden(file.url().substr(destination.size()));
     if (file.is_folder() || file.url() == destination || options_.rejects == options_.endpoints[0] ||
         is_among_parts) {
@@ -168,10 +176,9 @@ class CopyCommand {
   // Such as "orders/: 3 parts, 1.2 MB".
   std::string where_rows_went() const {
     const std::vector<loading::LoadedTable>& tables = load_report_.tables;
-    if (load_)
+    if (is_table())
       return fmt::format("{} in {}",
-                         tables.size() == 1 ? tables.front().name : format_count(tables.size(), "table"),
-                         load_->database);
+                         tables.size() == 1 ? tables.front().name : format_count(tables.size(), "table"), outcome_["destination"].get<std::string>());
     return fmt::format("{}: {}{}", location_.url(),
                        location_.is_folder() ? format_count(tally_.parts, "part") + ", " : "",
                        format_size(tally_.bytes));
@@ -197,13 +204,13 @@ class CopyCommand {
     tell_of_tables();
     outcome_["rows"] = tally_.rows.load();
     outcome_["bytes"] = tally_.bytes.load();
-    if (!load_) outcome_["parts"] = tally_.parts.load();
+    if (!is_table()) outcome_["parts"] = tally_.parts.load();
     outcome_["seconds"] = std::round(elapsed.count() * 1000) / 1000;
     outcome_["consistency"] = plan.consistency;
     outcome_["rejects"] = discards ? 0 : rejected_;
     outcome_["discarded"] = discards ? rejected_ : 0;
     std::vector<std::string> lines =
-        load_ ? summarise_changes(load_report_, outcome_) : std::vector<std::string>();
+        is_table() ? summarise_changes(load_report_, outcome_) : std::vector<std::string>();
     if (!options_.quiet)
       lines.push_back(fmt::format("Copied {} to {}, in {}.", format_count(tally_.rows, "row"),
                                   where_rows_went(), format_duration(elapsed)));
@@ -221,6 +228,7 @@ class CopyCommand {
   Location location_;
   std::optional<OutputOptions> output_;
   std::optional<loading::Load> load_;
+  std::optional<redshift::StagedLoad> staged_load_;
   loading::LoadReport load_report_;
   Tally tally_;
   uint64_t rejected_ = 0;

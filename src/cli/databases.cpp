@@ -22,7 +22,7 @@ namespace {
 constexpr std::string_view kSqlitePrefix = "sqlite:";
 
 bool is_postgres(const std::string& endpoint) {
-  return scheme_of(endpoint) == "postgres" || scheme_of(endpoint) == "postgresql";
+  return scheme_of(endpoint) == "postgres" || scheme_of(endpoint) == "postgresql" || is_redshift(endpoint);
 }
 
 std::string sqlite_path(const std::string& endpoint) {
@@ -164,6 +164,12 @@ void check_load_options(const Options& options, const loading::LoadOptions& load
 
 }  // namespace
 
+bool is_redshift(const std::string& endpoint) { return scheme_of(endpoint) == "redshift"; }
+
+postgres::Settings redshift_settings(const std::string& endpoint, const Options& options, const std::stop_token& stop) {
+  return postgres_settings(endpoint, {options, /*is_destination=*/true, may_share_secrets(options.endpoints[0], endpoint)}, stop);
+}
+
 bool is_database(const std::string& endpoint) {
   return endpoint.starts_with(kSqlitePrefix) || is_postgres(endpoint) || mssql::is_endpoint(endpoint);
 }
@@ -177,6 +183,7 @@ std::unique_ptr<Source> make_database_source(const std::string& endpoint, const 
     throw Error(Cause::usage, "--where and --columns go with --table",
                 "A --query is sent as it is, so put them in its SQL.");
   }
+  if (is_redshift(endpoint) && !selection.table.empty()) throw Error(Cause::usage, "Redshift can be read only with --query");
   if (endpoint.starts_with(kSqlitePrefix)) return sqlite::make_source(sqlite_path(endpoint), selection);
   if (is_postgres(endpoint))
     return postgres::make_source(postgres_settings(endpoint, {options}, stop), selection, report);
@@ -194,7 +201,7 @@ loading::Load make_load(const Options& options, const std::stop_token& stop) {
   if (load.options.into.empty() && !table.empty())
     load.options.into = {loading::TablePattern::escape(table.back())};
   check_load_options(options, load.options);
-  if (is_database(source)) load.connect_to_source = connector(source, {options}, stop);
+  if (is_database(source) && !is_redshift(source)) load.connect_to_source = connector(source, {options}, stop);
   // The catalog of another database is out of reach.
   if (!table.empty() && table.size() <= 2)
     load.source_table = {.schema = table.size() == 2 ? table.front() : "", .table = table.back()};

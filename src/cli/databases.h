@@ -4,15 +4,18 @@
 
 #include "cli/options.h"
 #include "db/load/load_destination.h"
+#include "db/postgres/settings.h"
 #include "net/steps.h"
 
 namespace tablehaul {
 
 bool is_database(const std::string& endpoint);
+bool is_redshift(const std::string& endpoint);
 
 // These may prompt for a password, but do not connect yet.
 std::unique_ptr<Source> make_database_source(const std::string& endpoint, const Options& options,
                                              const StepReport& report, const std::stop_token& stop);
+postgres::Settings redshift_settings(const std::string& endpoint, const Options& options, const std::stop_token& stop);
 loading::Load make_load(const Options& options, const std::stop_token& stop);
 
 }  // namespace tablehaul

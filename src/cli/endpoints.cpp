@@ -1,6 +1,7 @@
 #include "cli/endpoints.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <filesystem>
 #include <map>
@@ -15,6 +16,7 @@
 #include "store/azure/azure_store.h"
 #include "store/local_store.h"
 #include "store/stream_store.h"
+#include "warehouse/sct/dialect.h"
 
 namespace tablehaul {
 namespace {
@@ -56,25 +58,34 @@ S3Options s3_options(const Options& options) {
   return s3;
 }
 
+FileList list_sct_table(Location folder, const Options& options, const sct::MergeContext& context, InputOptions& input, const std::stop_token& stop) {
+  if (!folder.is_folder()) folder.key += '/';
+  sct::MergeOptions merge = options.merge;
+  if (!options.selection.table.empty()) merge.tables = {fmt::to_string(fmt::join(options.selection.table, "."))};
+  if (input.format) merge.dialect.emplace();
+  const std::vector<sct::Table> tables = sct::merge_exports({{.folder = folder}}, merge, context, stop);
+  if (tables.size() > 1) {
+    throw Error(Cause::usage, fmt::format("{} holds {}, such as {} and {}", folder.url(), format_count(tables.size(), "table"), tables[0].copy.table.shown(), tables[1].copy.table.shown()),
+                "Choose one with --table.");
+  }
+  sct::read_as(tables.front().copy, input);
+  FileList list{.description = folder.url()};
+  for (const auto& [url, file] : tables.front().files) list.files.push_back({.location = {file.store, file.object.key}, .object = file.object});
+  return list;
+}
+
 std::unique_ptr<Source> make_files_source(const std::string& endpoint, const Options& options,
                                           const SourceContext& context, const std::stop_token& stop) {
   const Location location = locate_to_read(endpoint, options);
   const Selection& selection = options.selection;
-  if (!selection.table.empty() || !selection.query.empty() || !selection.where.empty() ||
-      selection.isolation) {
-    throw Error(Cause::usage,
+    const auto refuse_selection = [] {
+throw Error(Cause::usage,
                 "--table, --query, --where and --isolation are for databases, and the source is not one",
                 "A database is mssql://…, a JDBC or ADO.NET connection string, postgres://… or sqlite:PATH.");
-  }
-  std::map<std::string, std::shared_ptr<Store>> buckets;  // a manifest may name many keys of one
-  const Locator locate_listed = [&](const std::string& url) -> Location {
-    if (scheme_of(url) != "s3") return locate_to_read(url, options);
-    BucketAndKey split = split_s3_url(url);
-    std::shared_ptr<Store>& store = buckets[split.bucket];
-    if (!store) store = locate_to_read(url, options).store;
-    return {.store = store, .key = std::move(split.key)};
   };
-  const InputFile pipe{.location = location};
+  if (!selection.query.empty() || !selection.where.empty() || selection.isolation) refuse_selection();
+  const Locator locate_listed = make_locator(options);
+const InputFile pipe{.location = location};
   FileList files = is_pipe(location) ? FileList{.description = pipe.name(), .files = {pipe}}
                            : list_files(location, locate_listed, context.note, stop);
   if (files.manifest && has_input_options(options.input)) {
@@ -86,6 +97,15 @@ std::unique_ptr<Source> make_files_source(const std::string& endpoint, const Opt
   input.infers_types = context.infers_types;
   input.budget = options.budget;
   input.note = context.note;
+  if (files.is_sct_export) {
+    files = list_sct_table(location, options, {.locate = locate_listed, .note = context.note, .finds_moved_files = true}, input, stop);
+  } else if (!selection.table.empty()) {
+    refuse_selection();
+  } else if (const auto given = options.given.find(Goes::from_sct); given != options.given.end()) {
+    throw Error(Cause::usage, given->second + " is for a folder that holds an export of AWS SCT's");
+  } else if (!files.manifest && sct::is_chunk(files.files.front().location.key)) {
+    sct::read_as_beside(files.files.front().location, input, stop);
+  }
   return make_file_source(std::move(files), std::move(input), *context.rejects);
 }
 
@@ -100,6 +120,17 @@ std::unique_ptr<Source> make_source(const std::string& endpoint, const Options& 
                 "To change a database column's type, CAST it in a --query.");
   }
   return make_database_source(endpoint, options, context.report, stop);
+}
+
+Locator make_locator(const Options& options) {
+  // A manifest may name many keys of one bucket.
+  return [&options, buckets = std::map<std::string, std::shared_ptr<Store>>()](const std::string& url) mutable -> Location {
+    if (scheme_of(url) != "s3") return locate_to_read(url, options);
+    BucketAndKey split = split_s3_url(url);
+    std::shared_ptr<Store>& store = buckets[split.bucket];
+    if (!store) store = locate_to_read(url, options).store;
+    return {.store = store, .key = std::move(split.key)};
+  };
 }
 
 bool has_input_options(const InputOptions& input) {
@@ -159,7 +190,8 @@ OutputOptions output_options(const Location& location, const Options& options) {
     throw Error(Cause::usage, fmt::format("tablehaul cannot write {} files", named.foreign_extension),
                 "Name the file .csv, .tsv, .jsonl or .parquet. Text may end in .gz or .zst.");
   }
-  const std::string format = options.out_format.value_or(named.format.value_or("csv"));
+  const std::string format = options.out_format.value_or(named.format.value_or(options.target == warehouse::Target::redshift ? "escaped" : "csv"));
+  if (format == "sct") throw Error(Cause::usage, "sct can only be read", "Pass --for redshift.");
   const bool is_parquet = format == "parquet";
   const Codec usual = location.is_folder() ? Codec::gzip : Codec::none;
   const Codec codec = options.codec.value_or(is_parquet ? Codec::snappy : named.codec.value_or(usual));
@@ -192,7 +224,7 @@ OutputOptions output_options(const Location& location, const Options& options) {
     check_dialect(*options.target, output.dialect, codec);
     if (!location.is_folder() && !is_parquet && !is_pipe(location))
       check_path(*options.target, location.key.substr(folder_of(location.key).size()), codec);
-    output.audience = audience_for(options, location, "", /*is_dataset=*/true);
+    output.audience = audience_for(options, placement_for(options, location, "", /*is_dataset=*/true));
   } else if (location.is_folder() && !output.split_rows && !output.split_size) {
     output.split_size = kDefaultPartSize;
   }

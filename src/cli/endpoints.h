@@ -23,6 +23,8 @@ std::unique_ptr<Source> make_source(const std::string& endpoint, const Options& 
 
 Location locate(const std::string& endpoint, const Options& options);
 Location locate_to_read(const std::string& endpoint, Options options);
+// For many places to read from. It shares their connections.
+Locator make_locator(const Options& options);
 bool is_pipe(const Location& source);
 
 // Whether any option says how files are written.

@@ -48,6 +48,15 @@ std::vector<Verb> declare_verbs() {
                    "  tablehaul recode raw/ az://exports/load/ --in-encoding latin1 --for polybase --tables 'sales_*'\n"
                    "  tablehaul recode orders.txt.gz orders.txt --in-encoding windows-1252",
        .run = run_recode_verb},
+      {.name = "manifest",
+       .help = "Merge AWS SCT's manifests into one for each table, with its COPY for Redshift.",
+       .operands = {{"PREFIX", "A folder in S3 that holds SCT's export or one table's data files; or a table,prefix CSV file."},
+                    {"DST", "The folder to write to, after any more prefixes."}},
+       .examples = "Examples:\n"
+                   "  tablehaul manifest s3://bucket/april/ s3://bucket/merged/ --iam-role default\n"
+                   "  tablehaul manifest tables.csv s3://bucket/merged/ --execute redshift://etl@cluster/dw",
+       .run = run_manifest_verb,
+       .takes_more_operands = true},
       {.name = "sql",
        .help = "Print the statements that load a dataset into a warehouse.",
        .operands = {{"DATASET", "A dataset, or a delimited file or a folder of them."}},
@@ -89,7 +98,7 @@ int main(int argc, char** argv) {
     const std::optional<Command> command = parse_command_line(verbs, take_arguments({argv + 1, argv + argc}));
     const int exit_code = command ? command->verb->run(command->options, handle_signals()) : kExitComplete;
     // A copy that has committed must not look failed, or it would be run again.
-    const bool has_copied = command && (command->verb->name == "copy" || command->verb->name == "recode") && !command->options.dry_run;
+    const bool has_copied = command && (command->verb->name == "copy" || command->verb->name == "recode" || !command->options.execute.empty()) && !command->options.dry_run;
     if (std::fflush(stdout) != 0 && !has_copied) throw system_error("cannot write to standard output", errno);
     return exit_code;
   } catch (const std::exception& failure) {

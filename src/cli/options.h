@@ -14,14 +14,16 @@
 #include "files/input_options.h"
 #include "recode/byte_recoder.h"
 #include "store/s3/s3_store.h"
+#include "warehouse/redshift/audience.h"
+#include "warehouse/sct/merge.h"
 #include "warehouse/target.h"
 
 namespace tablehaul {
 
 enum class BadRecords : uint8_t { stop, reject, discard };
 
-// Which destinations an option is for.
-enum class Goes : uint8_t { anywhere, to_files, to_tables };
+// Which endpoints an option is for.
+enum class Goes : uint8_t { anywhere, to_files, to_tables, to_redshift, from_sct };
 
 // What the user asked for, before defaults that depend on the endpoints.
 struct Options {
@@ -61,6 +63,12 @@ struct Options {
   std::string location;
   std::string schemas;
 
+  redshift::Settings redshift;
+  std::string stage;
+  sct::MergeOptions merge;
+  std::string execute;
+  bool overwrites = false;
+
   MemoryBudget budget;
   bool dry_run = false;
   bool json = false;
@@ -86,6 +94,7 @@ std::span<const OptionGroup> option_groups();
 // Those among them that other files declare.
 std::vector<OptionGroup> load_option_groups();
 std::vector<OptionGroup> recode_option_groups();
+std::vector<OptionGroup> redshift_option_groups();
 
 std::string_view name_of(Mode mode);
 

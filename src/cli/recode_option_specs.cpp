@@ -56,7 +56,7 @@ std::vector<OptionGroup> recode_option_groups() {
          [](auto& o, auto& /*v*/) { o.lists_encodings = true; }}}},
       {"Tables and warehouses",
        "copy recode sql",
-       {{"for", "TARGET", "polybase, synapse or fabric: write what it reads, check its limits, and add _load.sql.",
+       {{"for", "TARGET", "redshift, polybase, synapse or fabric: write what it reads, check its limits, and add _load.sql.",
          [](auto& o, auto& v) { o.target = static_cast<warehouse::Target>(choose("target", v, warehouse::kTargetNames)); }},
         {"into", "NAME",
          "The table to load, such as dbo.orders. The default is the name of --table, or with --for of the folder. In a database, "

@@ -25,6 +25,7 @@ void check_options(const Options& options) {
     throw Error(Cause::usage, fmt::format("recode has no --mode {}", name_of(options.mode)), "A rerun adds new files by itself.");
   if (options.codec == Codec::snappy) throw Error(Cause::usage, "snappy is only for Parquet", "Use gzip or zstd for text.");
   check_warehouse_options(options);
+  if (options.target == warehouse::Target::redshift) throw Error(Cause::usage, "recode does not write for Redshift", "Use tablehaul copy --for redshift.");
   if (options.target) {
     if (options.byte_order_mark) throw Error(Cause::usage, "--for decides on the byte order mark", "For one, pass --out-encoding utf-16.");
     return;
@@ -144,7 +145,7 @@ class RecodeCommand {
     }
     const Location root = *plan_.root;
     if (const std::optional<std::string> note = note_on_location(options_, root)) tell(*note);
-    return TableScripts(plan_, journal, [&](const std::string& folder) { return audience_for(options_, root, folder, /*is_dataset=*/false); });
+    return TableScripts(plan_, journal, [&](const std::string& folder) { return audience_for(options_, placement_for(options_, root, folder, /*is_dataset=*/false)); });
   }
 
   void summarise(const std::vector<Outcome>& outcomes) {

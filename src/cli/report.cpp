@@ -33,16 +33,16 @@ int exit_code_of(const Error& failure) { return failure.cause() == Cause::usage 
 
 int report_failure(const Error& failure) {
   std::string text = over_progress() + "tablehaul: error: " + printable(failure.what()) + "\n";
+  for (const std::string& line : failure.details()) text += "    " + printable(line) + "\n";
   if (!failure.remedy().empty()) text += "  " + failure.remedy() + "\n";
   std::fputs(text.c_str(), stderr);
   return exit_code_of(failure);
 }
 
 Json to_json(const Error& failure) {
-  return {{"cause", name_of(failure.cause())},
-          {"message", failure.what()},
-          {"remedy", failure.remedy()},
-          {"retry_may_help", failure.retry_may_help()}};
+    Json json{{"cause", name_of(failure.cause())}, {"message", failure.what()}, {"remedy", failure.remedy()}, {"retry_may_help", failure.retry_may_help()}};
+  if (!failure.details().empty()) json["details"] = failure.details();
+  return json;
 }
 
 void print_json(std::FILE* stream, const Json& json) {

@@ -52,10 +52,12 @@ void survey(FileList list, const InputOptions& input, const Audience& audience, 
 }  // namespace
 
 int run_sql_verb(const Options& options, const std::stop_token& stop) {
-  if (!options.target) throw Error(Cause::usage, "sql needs --for", "Name the warehouse: polybase, synapse or fabric.");
+  if (!options.target) throw Error(Cause::usage, "sql needs --for", "Name the warehouse: redshift, polybase, synapse or fabric.");
+  check_warehouse_options(options);
   const warehouse::Target target = *options.target;
   Location location = locate(options.endpoints[0], options);
   FileList list = list_files(location, [&](const std::string& url) { return locate(url, options); }, print_note, stop);
+  if (list.is_sct_export) throw Error(Cause::usage, location.url() + " is an export of AWS SCT's", "tablehaul manifest writes its COPY.");
   const Location first = list.files.front().location;
   if (list.manifest) location.key = folder_of(first.key);
   if (first.key != location.key && !location.is_folder()) location.key += '/';
@@ -72,7 +74,10 @@ int run_sql_verb(const Options& options, const std::stop_token& stop) {
   }
   Manifest table = list.manifest ? *list.manifest : describe_files(list, input, target, stop);
   check_dialect(target, table.dialect, table.codec);
-  const std::shared_ptr<const Audience> audience = audience_for(options, location, "", list.manifest.has_value());
+  warehouse::Placement place = placement_for(options, location, "", list.manifest.has_value());
+  place.is_written = false;
+  place.has_file_list = table.profile && table.profile->audience == name_of(target) && location.store->stat((location / kFileListName).key, stop);
+  const std::shared_ptr<const Audience> audience = audience_for(options, std::move(place));
   audience->check_file_count(list.files.size());
   if (!table.profile || table.profile->audience != audience->name()) survey(std::move(list), input, *audience, options, table, stop);
   if (const std::optional<std::string> note = note_on_location(options, location)) print_note(*note);

@@ -9,6 +9,7 @@ namespace tablehaul {
 int run_copy_verb(const Options& options, const std::stop_token& stop);
 int run_inspect_verb(const Options& options, const std::stop_token& stop);
 int run_recode_verb(const Options& options, const std::stop_token& stop);
+int run_manifest_verb(const Options& options, const std::stop_token& stop);
 int run_sql_verb(const Options& options, const std::stop_token& stop);
 int run_doctor_verb(const Options& options, const std::stop_token& stop);
 

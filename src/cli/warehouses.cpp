@@ -15,11 +15,6 @@ namespace {
 using warehouse::Placement;
 using warehouse::Target;
 
-std::string last_name_in(std::string path) {
-  if (path.ends_with('/')) path.pop_back();
-  return path.substr(folder_of(path).size());
-}
-
 std::optional<Placement> placement_of(const Options& options, const Location& root) {
   const std::optional<AzureAddress> given = parse_azure_url(options.location);
   if (!options.location.empty() && !given && scheme_of(options.location) != "s3")
@@ -35,7 +30,8 @@ std::optional<Placement> placement_of(const Options& options, const Location& ro
     return name;
   };
   const std::optional<std::string> scheme = scheme_of(url);
-  if (!scheme || (scheme == "s3" && options.target != Target::polybase)) return std::nullopt;
+  const bool is_for_redshift = options.target == Target::redshift;
+  if (!scheme || (scheme == "s3" ? !is_for_redshift && options.target != Target::polybase : is_for_redshift)) return std::nullopt;
   url.erase(0, scheme->size() + 3);
   Placement place{.cloud = scheme == "s3" ? Placement::Cloud::s3 : Placement::Cloud::azure};
   const std::string endpoint = options.s3.endpoint.substr(options.s3.endpoint.contains("://") ? options.s3.endpoint.find("://") + 3 : 0);
@@ -58,6 +54,9 @@ void name_table(const Options& options, const std::string& usual, Placement& pla
 }  // namespace
 
 void check_warehouse_options(const Options& options) {
+  if (const auto given = options.given.find(Goes::to_redshift); given != options.given.end() && options.target != Target::redshift)
+    throw Error(Cause::usage, given->second + " is for Redshift", "Add --for redshift.");
+  if (!options.stage.empty()) throw Error(Cause::usage, "--stage is for a redshift:// destination");
   if (!options.target && (!options.location.empty() || !options.schemas.empty()))
     throw Error(Cause::usage, fmt::format("{} goes with --for", options.location.empty() ? "--schemas" : "--location"));
 }
@@ -72,18 +71,24 @@ std::string table_in(const Location& root, const std::string& folder) {
   return name;
 }
 
-std::shared_ptr<const Audience> audience_for(const Options& options, const Location& root, const std::string& folder, bool is_dataset) {
-  Placement place = placement_of(options, root).value_or(Placement{.path = last_name_in(root.canonical_url()) + (root.is_folder() ? "/" : "")});
+Placement placement_for(const Options& options, const Location& root, const std::string& folder, bool is_dataset) {
+  Placement place = placement_of(options, root).value_or(Placement{.container = options.target == Target::redshift ? "BUCKET" : "CONTAINER",
+                                                                   .path = last_name_in(root.canonical_url()) + (root.is_folder() ? "/" : "")});
   place.path += folder;
   place.has_only_parts = is_dataset;
   name_table(options, table_in(root, folder), place);
+  return place;
+}
+
+std::shared_ptr<const Audience> audience_for(const Options& options, Placement place) {
+  if (options.target == Target::redshift) return redshift::make_audience(std::move(place), options.redshift);
   return warehouse::make_audience(options.target.value_or(Target()), std::move(place));
 }
 
 std::optional<std::string> note_on_location(const Options& options, const Location& root) {
   if (placement_of(options, root)) return std::nullopt;
-  return fmt::format("{} cannot reach {}, so the script has ACCOUNT and CONTAINER to fill in; --location gives them",
-                     product_of(options.target.value_or(Target())), root.url());
+  return fmt::format("{} cannot reach {}, so the script has {} to fill in; --location gives the place",
+ product_of(options.target.value_or(Target())), root.url(), options.target == Target::redshift ? "BUCKET" : "ACCOUNT and CONTAINER");
 }
 
 }  // namespace tablehaul

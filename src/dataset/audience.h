@@ -12,15 +12,19 @@ class Audience {
   virtual std::string_view name() const = 0;
 
   // Sets the size of parts, unless the user has. `estimated_rows` is 0 if unknown.
-  virtual void choose_split(uint64_t estimated_rows, OutputOptions& options) const = 0;
+  virtual void choose_split(uint64_t estimated_rows, size_t columns, OutputOptions& options) const = 0;
   virtual void check_file_count(size_t count) const = 0;
 
-  // Checks the rows on their way to `writer`, which may be null. At its `finish`, it adds them to `profile`.
-  virtual std::unique_ptr<Writer> watch(std::unique_ptr<Writer> writer, const Schema& schema, const Dialect& dialect,
+    // Checks the rows on their way to the writer that it makes, which may be null. That one's columns may be of other types, which the
+  // warehouse has. At its `finish`, it adds the rows to `profile`.
+  virtual std::unique_ptr<Writer> watch(const MakeWriter& make_writer, const Schema& schema, const Dialect& dialect,
                                         std::optional<TableProfile>& profile, Losses& losses) const = 0;
 
-  // `table` has a profile.
+// `table` has a profile.
   virtual std::string load_script(const Manifest& table) const = 0;
+
+  // The content of a dataset's kFileListName, if the script needs one.
+  virtual std::optional<std::string> file_list(const Manifest& /*table*/) const { return std::nullopt; }
 };
 
 }  // namespace tablehaul

@@ -52,7 +52,7 @@ class DatasetDestination final : public Destination {
     }
     if (old_manifest_ && options_.mode == Mode::append) continue_from(*old_manifest_, stop);
     // Unless we wrote it, the script is the user's own.
-    const bool has_script = std::ranges::contains(objects, key_of(kLoadScriptName), &ObjectInfo::key);
+    const bool has_script = std::ranges::contains(objects, key_of(kLoadScriptName), &ObjectInfo::key) || std::ranges::contains(objects, key_of(kFileListName), &ObjectInfo::key);
     has_old_script_ = has_script && old_manifest_ && folder_.store->read_whole(*old_manifest_, stop).contains("\"profile\": {");
     refuse_other_data(objects);
   }
@@ -65,23 +65,17 @@ class DatasetDestination final : public Destination {
   std::unique_ptr<Writer> open(const Unit& unit, const Schema& schema, Tally& tally,
                                const std::stop_token& stop) override {
     const std::scoped_lock lock(mutex_);
-    if (manifest_.schema.empty()) manifest_.schema = schema;
-    if (!same_columns(manifest_.schema, schema)) {
-      throw Error(Cause::conflict, "the source's columns differ from those of " + folder_.url(),
-                  "Select the same names and types in the same order, or pass --mode replace.");
-    }
-    for (size_t index = 0; index < schema.size(); ++index)
-      manifest_.schema[index].nullable |= schema[index].nullable;
-    losses_ = &tally.losses;
-    const auto make_writer = [&] {
-      return make_part_writer(options_, schema, std::make_unique<UnitParts>(*this, unit.index), tally, stop);
+        losses_ = &tally.losses;
+    const auto make_writer = [&](const Schema& written) {
+      add_schema(written);
+      return make_part_writer(options_, written, std::make_unique<UnitParts>(*this, unit.index), tally, stop);
     };
-    if (!options_.audience) return make_writer();
-    options_.audience->choose_split(tally.estimated_rows, options_);
-    return options_.audience->watch(make_writer(), schema, options_.dialect, manifest_.profile, tally.losses);
+    if (!options_.audience) return make_writer(schema);
+    options_.audience->choose_split(tally.estimated_rows, schema.size(), options_);
+    return options_.audience->watch(make_writer, schema, options_.dialect, manifest_.profile, tally.losses);
   }
 
-  void commit(const Plan& plan) override {
+void commit(const Plan& plan) override {
     manifest_.consistency = manifest_.parts.empty() ? plan.consistency : "appended";
     std::ranges::sort(new_parts_, {}, &Part::path);
     manifest_.parts.insert(manifest_.parts.end(), new_parts_.begin(), new_parts_.end());
@@ -90,7 +84,7 @@ class DatasetDestination final : public Destination {
     }
     // Listed before the commit: whatever appears after it belongs to a run that builds on this one.
     const Leftovers leftovers = find_leftovers(folder_.store->list(folder_.key, {}, Depth::one));
-    if (has_old_script_) remove({std::string(kLoadScriptName)});
+    if (has_old_script_) remove({std::string(kLoadScriptName), std::string(kFileListName)});
     publish_manifest();
     bool has_old_parts = true;
     try {
@@ -162,6 +156,15 @@ class DatasetDestination final : public Destination {
   std::string key_of(std::string_view name) const { return folder_.key + std::string(name); }
   std::string name_of(const ObjectInfo& object) const { return object.key.substr(folder_.key.size()); }
   std::string marker_name() const { return std::string(kMarkerPrefix) + run_; }
+
+  void add_schema(const Schema& schema) {
+    if (manifest_.schema.empty()) manifest_.schema = schema;
+    if (!same_columns(manifest_.schema, schema)) {
+      throw Error(Cause::conflict, "the source's columns differ from those of " + folder_.url(),
+                  "Select the same names and types in the same order, or pass --mode replace.");
+    }
+    for (size_t index = 0; index < schema.size(); ++index) manifest_.schema[index].nullable |= schema[index].nullable;
+  }
 
   std::set<std::string> listed_parts() const {
     std::set<std::string> names;
@@ -238,6 +241,7 @@ class DatasetDestination final : public Destination {
   // Only now, since it loads every part in the folder.
   void publish_script() const {
     try {
+      if (const std::optional<std::string> list = options_.audience->file_list(manifest_)) folder_.store->write_whole(key_of(kFileListName), *list, {}, {});
       folder_.store->write_whole(key_of(kLoadScriptName), options_.audience->load_script(manifest_), {}, {});
     } catch (const Error& failure) {
       throw Error(failure.cause(), fmt::format("the dataset is complete, but lacks its script: {}", failure.what()),

@@ -56,13 +56,15 @@ class FileDestination : public Destination {
 
   std::unique_ptr<Writer> open(const Unit& /*unit*/, const Schema& schema, Tally& tally,
                                const std::stop_token& stop) override {
-    table_ = {.schema = schema, .dialect = options_.dialect, .codec = options_.compression.codec};
-    std::unique_ptr<Writer> writer = make_part_writer(options_, schema, std::make_unique<OnlyPart>(upload_), tally, stop);
-    if (!options_.audience) return writer;
-    return options_.audience->watch(std::move(writer), schema, options_.dialect, table_.profile, tally.losses);
+        const auto make_writer = [&](const Schema& written) {
+      table_ = {.schema = written, .dialect = options_.dialect, .codec = options_.compression.codec};
+      return make_part_writer(options_, written, std::make_unique<OnlyPart>(upload_), tally, stop);
+    };
+    if (!options_.audience) return make_writer(schema);
+    return options_.audience->watch(make_writer, schema, options_.dialect, table_.profile, tally.losses);
   }
 
-  void commit(const Plan& /*plan*/) override { upload_->commit(); }
+void commit(const Plan& /*plan*/) override { upload_->commit(); }
 
  protected:
   Precondition precondition_;

@@ -10,6 +10,7 @@ namespace tablehaul {
 
 inline constexpr std::string_view kManifestName = "_manifest.json";
 inline constexpr std::string_view kLoadScriptName = "_load.sql";
+inline constexpr std::string_view kFileListName = "_redshift.manifest";
 inline constexpr std::string_view kMarkerPrefix = "_unfinished-";
 
 struct Part {

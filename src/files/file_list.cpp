@@ -4,13 +4,13 @@
 #include <fnmatch.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <set>
 
 #include "base/error.h"
 #include "base/quantity.h"
 #include "base/text.h"
 #include "base/url.h"
+#include "dataset/redshift_manifest.h"
 #include "format/file_name.h"
 
 namespace tablehaul {
@@ -91,6 +91,11 @@ class Lister {
       add_dataset(folder, *manifest, objects);
       return;
     }
+    list_.is_sct_export = std::ranges::any_of(objects, is_unit_manifest, &ObjectInfo::key);
+    if (list_.is_sct_export) {
+      for (const ObjectInfo& object : objects) add(object, object.key);
+      return;
+    }
     for (const ObjectInfo& object : objects) {
       const std::string name = object.key.substr(folder_of(object.key).size());
       if (name.starts_with(kMarkerPrefix) || name == kManifestName) {
@@ -145,28 +150,18 @@ class Lister {
       return false;
     const std::string text = store_.read_whole(object, stop_);
     if (name.ends_with(".json") && !text.contains("\"entries\"")) return false;
-    try {
-      std::set<std::string> seen;
-      for (const nlohmann::json document = nlohmann::json::parse(text);
-           const nlohmann::json& entry : document.at("entries")) {
-        const std::string url = entry.at("url");
-        if (!seen.insert(url).second) {
-          note_(fmt::format("{} is listed twice, and is read once", url));
-          continue;
-        }
-        const Location location = locate_(url);
-        if (store_.is_remote() && !location.store->is_remote())
-          throw Error(Cause::value, fmt::format("{} lists the local file {}", source_.url(), url));
-        const nlohmann::json::json_pointer size("/meta/content_length");
-        add_listed(location, location.store->stat(location.key, stop_),
-                   entry.contains(size) ? std::optional(entry.at(size).get<uint64_t>()) : std::nullopt);
+        std::set<std::string> seen;
+    for (const ManifestEntry& entry : parse_redshift_manifest(text, source_.url())) {
+      if (!seen.insert(entry.url).second) {
+        note_(fmt::format("{} is listed twice, and is read once", entry.url));
+        continue;
       }
-    } catch (const nlohmann::json::exception& problem) {
-      throw Error(Cause::value,
-                  fmt::format("{} is not a usable Redshift manifest: {}", source_.url(), problem.what()),
-                  "Check that it is whole.");
+      const Location location = locate_(entry.url);
+      if (store_.is_remote() && !location.store->is_remote())
+        throw Error(Cause::value, fmt::format("{} lists the local file {}", source_.url(), entry.url));
+      add_listed(location, location.store->stat(location.key, stop_), entry.size);
     }
-    return true;
+return true;
   }
 
   const Location& source_;

@@ -25,7 +25,10 @@ struct FileList {
   std::string description;
   std::vector<InputFile> files;
   std::optional<Manifest> manifest;
+  bool is_sct_export = false;  // then `files` is everything in the folder, and its manifests say which are data
 };
+
+inline bool is_unit_manifest(std::string_view key) { return key == "unit.manifest" || key.ends_with("/unit.manifest"); }
 
 // Finds the store and key for a URL in a Redshift manifest.
 using Locator = std::function<Location(const std::string& url)>;

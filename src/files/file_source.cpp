@@ -15,6 +15,9 @@ namespace {
 
 using Typing = ColumnPlan::Typing;
 
+// More makes so many parts that their exact number does not matter.
+constexpr uint64_t kMostToCount = kGiB;
+
 class FileSource final : public Source {
  public:
   FileSource(FileList files, InputOptions options, Rejects& rejects)
@@ -73,6 +76,21 @@ class FileSource final : public Source {
     return make_file_reader(
         std::make_unique<FileQueue>(list_, options_, std::move(first_), stop), plan_,
         {.is_settled = is_settled_, .can_settle = can_settle(), .most_rejects = rejects_.limit()});
+  }
+
+  std::optional<uint64_t> count_rows(const std::stop_token& stop) override {
+    uint64_t bytes = 0;
+    for (const InputFile& file : list_.files) bytes += file.object ? file.object->size : kMostToCount + 1;
+    if (bytes > kMostToCount) return std::nullopt;
+    FileQueue files(list_, options_, nullptr, stop);
+    Losses uncounted;
+    uncounted.allow(Loss::characters);
+    Batch batch;
+    uint64_t rows = 0;
+    for (FileQueue::Cursor cursor; files.read(cursor, kMiB, plan_.selection().size(), uncounted); throw_if_stopped(stop)) {
+      for (std::vector<RowProblem> problems; in_file(cursor.file->name, [&] { return cursor.records->decode(batch, problems); });) rows += batch.rows;
+    }
+    return rows;
   }
 
   bool settle_schema(const std::stop_token& stop) override {

@@ -72,6 +72,7 @@ Plan rehearse_copy(const CopyJob& job, bool opens_source, const std::stop_token&
 Plan run_copy(const CopyJob& job, Tally& tally, const std::stop_token& stop) {
   std::unique_ptr<Destination> destination = checked_destination(job, stop);
   Plan plan = plan_for(*destination, job.source, stop);
+  if (job.wants_row_count && plan.estimated_rows.value_or(0) == 0) plan.estimated_rows = job.source.count_rows(stop);
   tally.estimated_rows = plan.estimated_rows.value_or(0);
   if (!destination->can_start_over()) job.source.settle_schema(stop);
   try {

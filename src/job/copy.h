@@ -18,6 +18,7 @@ struct CopyJob {
   const RecordRules& rules;
   bool replaces;
   MemoryBudget budget;
+  bool wants_row_count = false;  // to make even parts
 };
 
 // Plans, streams each unit through the ring, and commits. Returns the plan that it ran.

@@ -51,6 +51,9 @@ class Writer {
   virtual void finish() = 0;
 };
 
+// The schema must outlive the writer.
+using MakeWriter = std::function<std::unique_ptr<Writer>(const Schema&)>;
+
 // Nothing counts as written before `commit`. Destroying a destination without it removes what the run wrote.
 class Destination {
  public:

@@ -85,6 +85,9 @@ class Source {
   // Reads no rows and changes nothing.
   virtual Plan plan(const std::stop_token& stop) = 0;
 
+  // After a `plan` without an estimate: counts the rows, if that can be done without using them up and costs little.
+  virtual std::optional<uint64_t> count_rows(const std::stop_token& /*stop*/) { return std::nullopt; }
+
   // When `stop` fires, any wait in this call or in the reader ends with an error.
   virtual std::unique_ptr<Reader> open(const Unit& unit, const std::stop_token& stop) = 0;
 

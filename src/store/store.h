@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -75,6 +76,10 @@ class Store {
   virtual std::vector<ObjectInfo> list(const std::string& folder, const std::stop_token& stop,
                                        Depth depth) = 0;
 
+  // The same at any depth, a page at a time and in no order, so that work on one can overlap the wait for the next.
+  using PageHandler = std::function<void(std::vector<ObjectInfo> page)>;
+  virtual void list_pages(const std::string& folder, const std::stop_token& stop, const PageHandler& take) { take(list(folder, stop, Depth::any)); }
+
   virtual std::optional<ObjectInfo> stat(const std::string& key, const std::stop_token& stop) = 0;
 
   // Fills `into` from `offset`. If the object is no longer that version, that is Cause::conflict.
@@ -110,6 +115,11 @@ inline bool has_hidden_name(std::string_view path) {
 
 // Empty, or ending in /.
 inline std::string folder_of(const std::string& key) { return key.substr(0, key.rfind('/') + 1); }
+
+inline std::string last_name_in(std::string path) {
+  if (path.ends_with('/')) path.pop_back();
+  return path.substr(folder_of(path).size());
+}
 
 // What a local file is called while it is written, where it must have a name.
 inline constexpr std::string_view kTemporaryPrefix = "_tablehaul-";

@@ -30,6 +30,16 @@ std::vector<size_t> Column::rows_marked(Mark mark) const {
   return found;
 }
 
+void copy_column(const Column& column, Column& copy) {
+  copy.type = column.type;
+  copy.rows = column.rows;
+  copy.null_count = column.null_count;
+  for (const auto buffer : {&Column::validity, &Column::offsets, &Column::data, &Column::marks}) {
+    (copy.*buffer).clear();
+    (copy.*buffer).append((column.*buffer).view());
+  }
+}
+
 void take_rows(const Column& column, std::span<const size_t> rows, Column& taken) {
   taken.reset(column.type, rows.size());
   size_t* offsets = taken.begin_offsets();

@@ -92,6 +92,8 @@ struct Batch {
   Schema late_fields;  // of any columns past those of the reader's schema
 };
 
+void copy_column(const Column& column, Column& copy);
+
 // Fills `taken` with the given rows of `column`.
 void take_rows(const Column& column, std::span<const size_t> rows, Column& taken);
 

@@ -18,7 +18,7 @@ class TargetAudience final : public Audience {
 
   std::string_view name() const override { return name_of(target_); }
 
-  void choose_split(uint64_t estimated_rows, OutputOptions& options) const override {
+  void choose_split(uint64_t estimated_rows, size_t /*columns*/, OutputOptions& options) const override {
     if (options.split_rows || options.split_size) return;
     const bool is_text = options.dialect.is_delimited();
     // An estimate may be a little low, which should not give a last part of a few rows.
@@ -31,9 +31,9 @@ class TargetAudience final : public Audience {
     throw Error(Cause::value, "PolyBase may fail on a table of 30,000 files or more", "Write larger parts, with --split-size.");
   }
 
-  std::unique_ptr<Writer> watch(std::unique_ptr<Writer> writer, const Schema& schema, const Dialect& dialect,
+  std::unique_ptr<Writer> watch(const MakeWriter& make_writer, const Schema& schema, const Dialect& dialect,
                                 std::optional<TableProfile>& profile, Losses& losses) const override {
-    return make_value_check(target_, std::move(writer), schema, dialect, profile, losses);
+    return make_value_check(target_, make_writer(schema), schema, dialect, profile, losses);
   }
 
   std::string load_script(const Manifest& table) const override { return warehouse::load_script(target_, place_, table); }
@@ -58,7 +58,7 @@ class SurveyDestination final : public Destination {
     for (Field& field : table_.schema) {
       if (field.source_type.empty()) field.basis = Basis::guessed;
     }
-    return audience_.watch(nullptr, table_.schema, table_.dialect, table_.profile, tally.losses);
+    return audience_.watch([](const Schema&) { return nullptr; }, table_.schema, table_.dialect, table_.profile, tally.losses);
   }
 
  private:
@@ -69,12 +69,10 @@ class SurveyDestination final : public Destination {
 }  // namespace
 
 std::shared_ptr<const Audience> make_audience(Target target, Placement place) {
+  check_table_name(target, place.schema, place.table);
   // The external table's name is longer.
-  for (const std::string& name : {place.schema, place.table, place.table + "_external"}) {
-    if (const std::optional<std::string> fault = fault_in_name(name))
-      throw Error(Cause::usage, fmt::format("the table's name \"{}\" {}", excerpt(name), *fault), "Give one with --into.");
-  }
-  check_path(target, place.path, place.path.ends_with(".gz") ? Codec::gzip : Codec::none);
+    check_table_name(target, place.schema, place.table + "_external");
+check_path(target, place.path, place.path.ends_with(".gz") ? Codec::gzip : Codec::none);
   return std::make_shared<TargetAudience>(target, std::move(place));
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "dataset/audience.h"
-#include "warehouse/load_script.h"
+#include "warehouse/microsoft/load_script.h"
 
 namespace tablehaul::warehouse {
 

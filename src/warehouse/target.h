@@ -1,15 +1,15 @@
 #pragma once
 
-// What each of Microsoft's warehouses can read.
+// What each warehouse can read.
 
 #include "bytes/compression.h"
 #include "format/delimited/dialect.h"
 
 namespace tablehaul::warehouse {
 
-enum class Target : uint8_t { polybase, synapse, fabric };
+enum class Target : uint8_t { polybase, synapse, fabric, redshift };
 
-inline constexpr std::array<std::string_view, 3> kTargetNames{"polybase", "synapse", "fabric"};
+inline constexpr std::array<std::string_view, 4> kTargetNames{"polybase", "synapse", "fabric", "redshift"};
 inline std::string_view name_of(Target target) { return kTargetNames.at(static_cast<size_t>(target)); }
 std::string_view product_of(Target target);
 
@@ -30,7 +30,7 @@ void check_columns(Target target, const Schema& schema, const Dialect& dialect);
 // `path` is of a file or folder, from as far up as the target sees it.
 void check_path(Target target, const std::string& path, Codec codec);
 
-// Why a script cannot hold this name of a table or column, if it cannot.
-std::optional<std::string> fault_in_name(std::string_view name);
+// `schema` may be empty.
+void check_table_name(Target target, const std::string& schema, const std::string& table);
 
 }  // namespace tablehaul::warehouse

@@ -107,6 +107,7 @@ class CheckingEncoder final : public Encoder {
 
   void check_typed(const Column& column, const Place& place) const {
     const Kind kind = column.type.kind;
+    if (shared_.target == Target::redshift) return;
     if (kind == Kind::float32) check_finite<float>(column, place);
     if (kind == Kind::float64) check_finite<double>(column, place);
     const bool is_cut = shared_.target == Target::fabric && shared_.dialect.is_delimited() && column.type.scale == kTickDigits &&
@@ -173,7 +174,7 @@ class CheckingEncoder final : public Encoder {
       }
       if (size <= limits_.row) continue;
       throw ValueRefused("a row", row, fmt::format("the row takes {} in {}, which loads at most {}", format_size(size), product_, format_size(limits_.row)),
-                         "Leave out its largest columns, or write the files --for synapse.");
+                         shared_.target == Target::redshift ? "Leave out its largest columns." : "Leave out its largest columns, or write the files --for synapse.");
     }
   }
 

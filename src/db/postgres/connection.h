@@ -31,6 +31,9 @@ class Connection {
   // Runs statements and returns the last result.
   Result run(const std::string& sql);
 
+  // After a statement has failed: takes what is left of its results.
+  void drain() { last_result(); }
+
   // Likewise as text, with NULL as empty text.
   std::vector<std::vector<std::string>> query(const std::string& sql);
   std::string literal(std::string_view text) const;

@@ -166,8 +166,14 @@ class PostgresSource final : public Source {
     }
     plan.units[0].statement =
         fmt::format("COPY ({}) TO STDOUT (FORMAT binary)", select_statement(selection_, kDoubleQuotes, list));
-    if (selection_.where.empty()) plan.estimated_rows = estimate_rows(*idle_);
+    if (selection_.where.empty()) plan.estimated_rows = parse_unsigned(describe_table(*idle_, "reltuples::bigint"));
     return plan;
+  }
+
+  std::optional<uint64_t> count_rows(const std::stop_token& /*stop*/) override {
+    // A table has no estimate until it is analysed. A condition or a view could be as slow to count as to read.
+    if (!idle_ || !selection_.where.empty() || describe_table(*idle_, "relkind") != "r") return std::nullopt;
+    return parse_unsigned(idle_->query(select_statement(selection_, kDoubleQuotes, "count(*)")).at(0).at(0));
   }
 
   std::unique_ptr<Reader> open(const Unit& unit, const std::stop_token& stop) override {
@@ -187,14 +193,12 @@ class PostgresSource final : public Source {
     return connection;
   }
 
-  std::optional<uint64_t> estimate_rows(Connection& connection) const {
-    const std::string name = kDoubleQuotes.names(selection_.table, ".");
-    const Result result = connection.run(fmt::format(
-        "SELECT reltuples::bigint FROM pg_class WHERE oid = {}::regclass", connection.literal(name)));
-    return PQntuples(result.get()) == 1 ? parse_unsigned(PQgetvalue(result.get(), 0, 0)) : std::nullopt;
+    std::string describe_table(Connection& connection, std::string_view property) const {
+    const auto rows = connection.query(fmt::format("SELECT {} FROM pg_class WHERE oid = {}::regclass", property, connection.literal(kDoubleQuotes.names(selection_.table, "."))));
+    return rows.empty() ? "" : rows[0][0];
   }
 
-  Settings settings_;
+Settings settings_;
   Selection selection_;
   StepReport report_;
   std::vector<ColumnInfo> columns_;

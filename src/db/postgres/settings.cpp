@@ -63,7 +63,7 @@ std::string Settings::effective(const std::string& keyword) const {
 }
 
 std::string Settings::describe() const {
-  return fmt::format("postgres://{}@{}:{}/{}", effective("user"), effective("host"), effective("port"),
+  return fmt::format("{}://{}@{}:{}/{}", is_redshift ? "redshift" : "postgres", effective("user"), effective("host"), effective("port"),
                      effective("dbname"));
 }
 
@@ -101,6 +101,8 @@ Settings parse_endpoint(std::string_view url) {
   }
   std::erase_if(settings.keywords, [](const auto& keyword) { return keyword.second.empty(); });
   settings.keywords["client_encoding"] = "UTF8";
+  settings.is_redshift = scheme_of(url) == "redshift";
+  if (settings.is_redshift) settings.keywords.insert({{"port", "5439"}, {"gssencmode", "disable"}});
   require_trusted_certificate(settings);
   return settings;
 }

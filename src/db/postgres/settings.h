@@ -10,6 +10,7 @@ namespace tablehaul::postgres {
 
 struct Settings {
   std::map<std::string, std::string> keywords;  // libpq's
+  bool is_redshift = false;
   // Called if the server wants a password and libpq has found none.
   std::function<std::optional<std::string>()> ask_password;
 
@@ -20,7 +21,7 @@ struct Settings {
   std::string describe() const;
 };
 
-// Reads a postgres:// URL. Unlike libpq's own default, a server on another machine must then show a
+// Reads a postgres:// or redshift:// URL. Unlike libpq's own default, a server on another machine must then show a
 // trusted certificate, unless the URL or the environment sets sslmode.
 Settings parse_endpoint(std::string_view url);
 

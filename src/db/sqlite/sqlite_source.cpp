@@ -6,7 +6,9 @@
 #include "bytes/simd.h"
 #include "db/row_reader.h"
 #include "db/sqlite/column_types.h"
+#include "base/quantity.h"
 #include "db/sqlite/database.h"
+#include "table/column_text.h"
 #include "table/transcode.h"
 #include "table/value_text.h"
 
@@ -168,6 +170,15 @@ class SqliteSource final : public Source {
     return {.units = {{.index = 0, .statement = statement}},
             .consistency = "snapshot",
             .estimated_rows = std::nullopt};
+  }
+
+  std::optional<uint64_t> count_rows(const std::stop_token& stop) override {
+    if (selection_.table.empty()) return std::nullopt;
+    Rows count(path_, select_statement(selection_, kDoubleQuotes, "count(*)"), stop);
+    Losses none;
+    Batch batch;
+    const std::unique_ptr<Chunk> chunk = count.make_chunk(none);
+    return chunk->read(kKiB) && chunk->decode(batch) ? parse_unsigned(text_at(batch.columns.front(), 0)) : std::nullopt;
   }
 
   std::unique_ptr<Reader> open(const Unit& unit, const std::stop_token& stop) override {

@@ -27,6 +27,12 @@ Dialect named_dialect(std::string_view name) {
     dialect.null = "NULL";
     dialect.encoding = kNetezzaEncoding;
     dialect.netezza = true;
+  } else if (dialect.format == "sct") {
+    dialect.delimiter = "|";
+    dialect.quote = '"';
+    dialect.escape = '\\';
+    dialect.null = "\\N";
+    dialect.header = dialect.redshift = true;
   }
   dialect.bcp = dialect.format.starts_with("bcp");
   if (dialect.format == "bcp-wide") dialect.encoding = "utf-16";
@@ -116,8 +122,8 @@ std::string_view Dialect::extension() const {
 }
 
 std::string checked_format(std::string_view name) {
-  static constexpr std::array<std::string_view, 9> kFormats{
-      "csv", "tsv", "escaped", "postgres", "bcp", "bcp-wide", "netezza", "jsonl", "parquet"};
+  static constexpr std::array<std::string_view, 10> kFormats{
+      "csv", "tsv", "escaped", "postgres", "bcp", "bcp-wide", "netezza", "sct", "jsonl", "parquet"};
   return std::string(
       kFormats.at(choose("format", name == "json" || name == "ndjson" ? "jsonl" : name, kFormats)));
 }

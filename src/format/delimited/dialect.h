@@ -39,6 +39,7 @@ struct Dialect {
   bool postgres = false;       // \t, \n and \r as letters, \x before binary, and no NUL
   bool bcp = false;            // '' is one NUL, and values are spelled as bcp spells them
   bool netezza = false;        // on reading, an escape before an ordinary character is data
+  bool redshift = false;       // as COPY reads with REMOVEQUOTES: ' encloses too, and the escape works everywhere
   bool accepts_cr_lf = true;   // on reading, for a terminator that ends in LF
   std::vector<size_t> widths;  // on reading: columns of so many characters, with no delimiter
 

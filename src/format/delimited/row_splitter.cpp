@@ -24,7 +24,7 @@ bool is_escape_before(const Dialect& dialect, char next) {
 
 RowSplitter::Marks::Marks(const Dialect& dialect)
     : bytes_(std::string{'\n', '\r', dialect.delimiter[0], dialect.row_terminator[0],
-                         dialect.quote.value_or('\n'), dialect.escape.value_or('\n')}) {
+                         dialect.quote.value_or('\n'), dialect.escape.value_or('\n'), dialect.redshift ? '\'' : '\n'}) {
   positions_.reset<uint32_t>(kWindow);
 }
 
@@ -67,9 +67,9 @@ class RowSplitter::Scan {
       if (byte == one_byte_delimiter_) [[likely]] {
         end_field(at, at + 1);
       } else if (byte == byte_of(dialect_.quote)) {
-        if (at == start_ && !pass_quoted()) return finish(Ending::open_quote, splitter_.text_.size(), 0);
+        if (at == start_ && !pass_quoted(byte)) return finish(Ending::open_quote, splitter_.text_.size(), 0);
       } else if (byte == byte_of(dialect_.escape)) {
-        if (!dialect_.quote && at + 1 < splitter_.text_.size()) pass_escaped(at);
+        if ((!dialect_.quote || dialect_.redshift) && at + 1 < splitter_.text_.size()) pass_escaped(at);
       } else if (const size_t size = splitter_.terminator_at(at); size > 0 && may_end_row(at)) {
         return finish(Ending::terminator, at, size);
       } else if (one_byte_delimiter_ == kNoByte &&
@@ -78,6 +78,8 @@ class RowSplitter::Scan {
         skip_marks_before(start_);
       } else if (byte == '\n') {
         ++row_.inner_lines;
+      } else if (byte == '\'' && at == start_ && dialect_.redshift && dialect_.quote && !pass_quoted(byte)) {
+        return finish(Ending::open_quote, splitter_.text_.size(), 0);
       }
     }
     return finish(Ending::end_of_text, splitter_.text_.size(), 0);
@@ -103,11 +105,11 @@ class RowSplitter::Scan {
   }
 
   // Returns false if the quote does not close.
-  bool pass_quoted() {
+  bool pass_quoted(int quote) {
     while (has_mark()) {
       const size_t at = *cursor_.next++;
       const int byte = static_cast<uint8_t>(text_[at]);
-      const bool is_quote = byte == byte_of(dialect_.quote);
+      const bool is_quote = byte == quote;
       if (is_quote && (at + 1 == splitter_.text_.size() || text_[at + 1] != text_[at])) {
         flags_ |= kQuoted;
         closing_quote_ = at;
@@ -224,7 +226,7 @@ RowSplitter::Row RowSplitter::split_by_widths(Cell* cells) {
 }
 
 char* unescape_field(const Dialect& dialect, std::string_view field, bool is_quoted, char* out) {
-  const int quote = is_quoted ? byte_of(dialect.quote) : kNoByte;
+  const int quote = is_quoted && !dialect.redshift ? byte_of(dialect.quote) : kNoByte;
   const int escape = byte_of(dialect.escape);
   const bool is_escaped_null_marker = dialect.netezza && !field.empty() && field.substr(1) == dialect.null;
   for (const char* at = field.begin(); at < field.end();) {

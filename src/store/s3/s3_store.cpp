@@ -29,25 +29,14 @@ class S3Store final : public Store {
 
   std::vector<ObjectInfo> list(const std::string& folder, const std::stop_token& stop, Depth depth) override {
     std::vector<ObjectInfo> objects;
-    model::ListObjectsV2Request request;
-    request.SetPrefix(folder);
-    if (depth == Depth::one) request.SetDelimiter("/");
-    while (true) {
-      const auto page = client_.send(&Sdk::ListObjectsV2, request, "list " + url_of(folder), stop);
-      for (const model::Object& object : page.GetContents()) {
-        if (object.GetKey().ends_with('/')) continue;  // a console's marker for a folder
-        objects.push_back({.key = object.GetKey(),
-                           .size = static_cast<uint64_t>(object.GetSize()),
-                           .version = object.GetETag()});
-      }
-      if (page.GetNextContinuationToken().empty()) break;
-      request.SetContinuationToken(page.GetNextContinuationToken());
-    }
+        walk(folder, stop, depth, [&](std::vector<ObjectInfo> page) { std::ranges::move(page, std::back_inserter(objects)); });
     std::ranges::sort(objects, {}, &ObjectInfo::key);
     return objects;
   }
 
-  std::optional<ObjectInfo> stat(const std::string& key, const std::stop_token& stop) override {
+  void list_pages(const std::string& folder, const std::stop_token& stop, const PageHandler& take) override { walk(folder, stop, Depth::any, take); }
+
+std::optional<ObjectInfo> stat(const std::string& key, const std::stop_token& stop) override {
     // A listing, unlike HEAD, says why it failed, and tells a missing bucket from a missing key.
     model::ListObjectsV2Request request;
     request.WithPrefix(key).SetMaxKeys(1);
@@ -87,6 +76,23 @@ class S3Store final : public Store {
   }
 
  private:
+  void walk(const std::string& folder, const std::stop_token& stop, Depth depth, const PageHandler& take) {
+    model::ListObjectsV2Request request;
+    request.SetPrefix(folder);
+    if (depth == Depth::one) request.SetDelimiter("/");
+    while (true) {
+      const auto page = client_.send(&Sdk::ListObjectsV2, request, "list " + url_of(folder), stop);
+      std::vector<ObjectInfo> objects;
+      for (const model::Object& object : page.GetContents()) {
+        if (object.GetKey().ends_with('/')) continue;  // a console's marker for a folder
+        objects.push_back({.key = object.GetKey(), .size = static_cast<uint64_t>(object.GetSize()), .version = object.GetETag()});
+      }
+      take(std::move(objects));
+      if (page.GetNextContinuationToken().empty()) return;
+      request.SetContinuationToken(page.GetNextContinuationToken());
+    }
+  }
+
   S3Client client_;
   PartPool pool_;
 };

@@ -1,4 +1,4 @@
-#include "warehouse/load_script.h"
+#include "warehouse/microsoft/load_script.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "bytes/crc32.h"
-#include "warehouse/column_types.h"
+#include "warehouse/microsoft/column_types.h"
 
 namespace tablehaul::warehouse {
 namespace {
@@ -35,7 +35,7 @@ class Script {
         table_(table),
         dialect_(table.dialect),
         profile_(table.profile.value_or(TableProfile())),
-        name_(bracketed(place.schema) + "." + bracketed(place.table)) {
+        name_(in_schema(place.table)) {
     for (size_t index = 0; const Field& field : table.schema) {
       columns_.push_back(column_for(target, field, profile_.columns.at(index++)));
       if (!dialect_.is_delimited() || target != Target::polybase) columns_.back().text_type.clear();
@@ -48,6 +48,7 @@ class Script {
   }
 
  private:
+  std::string in_schema(const std::string& table) const { return bracketed(place_.schema.empty() ? "dbo" : place_.schema) + "." + bracketed(table); }
   bool is_in_azure() const { return place_.cloud == Placement::Cloud::azure; }
   std::string encoding() const { return dialect_.encoding == "utf-8" ? "ENCODING = 'UTF8'" : "ENCODING = 'UTF16'"; }
 
@@ -137,7 +138,7 @@ class Script {
     options.push_back("DATA_SOURCE = " + shared_object("DATA SOURCE", "external_data_sources", data_source(), script));
     options.push_back("FILE_FORMAT = " + shared_object("FILE FORMAT", "external_file_formats", file_format(), script));
     if (is_in_azure()) options.insert(options.end(), {"REJECT_TYPE = VALUE", "REJECT_VALUE = 0"});
-    const std::string external = bracketed(place_.schema) + "." + bracketed(place_.table + "_external");
+    const std::string external = in_schema(place_.table + "_external");
     script += fmt::format("CREATE EXTERNAL TABLE {} ({})\nWITH ({});\n\n", external, definitions(), indented(options));
     // Only SQL Server reads S3, and it has no CTAS.
     return script + (is_in_azure() ? fmt::format("CREATE TABLE {}\n{}\nAS SELECT{}FROM {};\n", name_, distribution(), selection(), external)

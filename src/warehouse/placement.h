@@ -1,7 +1,7 @@
 #pragma once
 
-#include "dataset/manifest.h"
-#include "warehouse/target.h"
+#include <cstdint>
+#include <string>
 
 namespace tablehaul::warehouse {
 
@@ -14,11 +14,10 @@ struct Placement {
   std::string container = "CONTAINER";  // or bucket
   std::string path;                     // of a file, or of a folder with its /
   bool has_only_parts = false;          // so that a pattern can leave other files out
-  std::string schema = "dbo";
+  bool has_file_list = true;            // Redshift's manifest
+  bool is_written = true;               // now, and not there already
+  std::string schema;                   // empty for the usual one
   std::string table;
 };
-
-// T-SQL that creates the table, loads it, and checks what arrived. It holds no secret.
-std::string load_script(Target target, const Placement& place, const Manifest& table);
 
 }  // namespace tablehaul::warehouse

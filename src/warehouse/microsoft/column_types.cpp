@@ -1,4 +1,4 @@
-#include "warehouse/column_types.h"
+#include "warehouse/microsoft/column_types.h"
 
 #include <fmt/format.h>
 
