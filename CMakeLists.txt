@@ -22,7 +22,7 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libraries REQUIRED IMPORTED_TARGET
-  fmt krb5-gssapi libbrotlidec libcurl libhwy libisal liblz4 libpq libzstd openssl simdjson simdutf sqlite3 zlib-ng)
+  fmt krb5-gssapi libbrotlidec libcurl libhwy libisal liblz4 libpq libzstd odbc openssl pugixml simdjson simdutf sqlite3 zlib-ng)
 find_library(iconv_library iconv REQUIRED)
 find_package(BZip2 REQUIRED)
 find_package(Snappy CONFIG REQUIRED)

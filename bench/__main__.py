@@ -5,14 +5,20 @@ import random
 import tempfile
 from pathlib import Path
 
-from . import export, files, load, manifest, recode
+from . import export, files, load, manifest, recode, records
 from .measure import Run, print_header
 from .replay import DISTINCT_ROWS
 
 
 def main() -> None:
     benchmarks = {
-        benchmark.__name__: benchmark for benchmark in export.BENCHMARKS + files.BENCHMARKS + load.BENCHMARKS + recode.BENCHMARKS + manifest.BENCHMARKS
+        benchmark.__name__: benchmark
+        for benchmark in export.BENCHMARKS
+        + files.BENCHMARKS
+        + load.BENCHMARKS
+        + recode.BENCHMARKS
+        + manifest.BENCHMARKS
+        + records.BENCHMARKS
     }
     parser = argparse.ArgumentParser(prog="make bench BENCH=", description=__doc__)
     parser.add_argument("names", nargs="*", help=f"some of {', '.join(benchmarks)}")

@@ -18,7 +18,7 @@ from .shapes import NARROW, TEXT, Shape
 IN_SQL_SERVER = {"text": "nvarchar(400)", "timestamp(3)": "datetime2(3)"}
 
 
-def _discarding_server(shape: Shape, rows: int) -> LoadServer:
+def discarding_server(shape: Shape, rows: int) -> LoadServer:
     columns = [Column(name, IN_SQL_SERVER.get(sql, sql), kind) for name, (kind, sql) in shape.columns.items()]
     return LoadServer(tables={"t": Table(columns)}, discarded_rows=rows)
 
@@ -26,7 +26,7 @@ def _discarding_server(shape: Shape, rows: int) -> LoadServer:
 def text_to_tds(run: Run) -> None:
     for shape, count in [(NARROW, None), (TEXT, None), (NARROW, 100)]:
         file, rows = write_input(run, shape, "in.bcp", count)
-        with _discarding_server(shape, rows) as server:
+        with discarding_server(shape, rows) as server:
             options = "--into t --in-format bcp --in-delimiter 0x0102 --in-row-terminator 0x0103"
             login = f"-S 127.0.0.1:{server.port} -U {USER} -P {PASSWORD} -A 32767"
             commands = {

@@ -20,13 +20,19 @@ def merge_manifests(run: Run) -> None:
         bucket, env = minio.new_bucket(), servers.clean_environment() | minio.env
         source, s5cmd = f"s3://{bucket}/april/", f"s5cmd --log error --endpoint-url {minio.endpoint}"
         for number in range(tasks):
-            units = [[b"%d|%d|%d|%d\n" % (run.seed, number, unit, n) for n in range(CHUNKS)] for unit in range(UNITS_IN_TASK)]
+            units = [
+                [b"%d|%d|%d|%d\n" % (run.seed, number, unit, n) for n in range(CHUNKS)]
+                for unit in range(UNITS_IN_TASK)
+            ]
             write_files(run.folder / "april", sct.task(source, f"dw.table{number % TABLES}", units, number))
         run_once(f"{s5cmd} --numworkers 16 cp {run.folder}/april/ {source}", env)
         run.remove("april")
 
         arguments = ["manifest", source, f"s3://{bucket}/merged/", "--quiet"]
-        commands = {"ours": shlex.join([str(PROGRAM), *arguments]), "peer": f"{s5cmd} cp '{source}*/unit.manifest' {run.folder}/peer/"}
+        commands = {
+            "ours": shlex.join([str(PROGRAM), *arguments]),
+            "peer": f"{s5cmd} cp '{source}*/unit.manifest' {run.folder}/peer/",
+        }
 
         def reset(name: str) -> None:
             run.remove(name)
@@ -34,18 +40,38 @@ def merge_manifests(run: Run) -> None:
                 minio.client.delete_object(Bucket=bucket, Key=f"merged/{key}")
 
         cost = compare(commands, env, run.runs, reset)
-        merged = [json.loads(data) for name, data in minio.objects(bucket, "merged/").items() if name.endswith(".manifest")]
+        merged = [
+            json.loads(data)
+            for name, data in minio.objects(bucket, "merged/").items()
+            if name.endswith(".manifest")
+        ]
         assert sum(len(table["entries"]) for table in merged) == CHUNKS * manifests
         assert len(list((run.folder / "peer").rglob("unit.manifest"))) == manifests
 
         # The script lists once, and then starts the AWS CLI for each manifest.
         listing = run_once(f"{AWS} s3 ls --recursive {source} | grep unit.manifest > {run.folder}/keys", env)
         fetch = f"{AWS} s3 cp s3://{bucket}/$key - < /dev/null"
-        sample = run_once(f"head -{SAMPLE} {run.folder}/keys | while read _ _ _ key; do {fetch}; done | jq -s '{{entries: map(.entries[])}}'", env)
+        sample = run_once(
+            f"head -{SAMPLE} {run.folder}/keys | while read _ _ _ key; do {fetch}; done | jq -s '{{entries: map(.entries[])}}'",
+            env,
+        )
         route, ours = f"Merge {manifests:,} manifests of {CHUNKS * manifests:,} files", cost["ours"].wall
-        print_speedup(route, ours, f"aws-cli and jq, from {SAMPLE} manifests", listing.wall + sample.wall * manifests / SAMPLE, 50)
+        print_speedup(
+            route,
+            ours,
+            f"aws-cli and jq, from {SAMPLE} manifests",
+            listing.wall + sample.wall * manifests / SAMPLE,
+            50,
+        )
         ratio = ours / cost["peer"].wall
-        print_row(f"{route}, time", f"{ours:.3f} s", f"s5cmd, only to list and download: {cost['peer'].wall:.3f} s", f"{ratio:.2f}×", "at most 1.5×", ratio <= 1.5)
+        print_row(
+            f"{route}, time",
+            f"{ours:.3f} s",
+            f"s5cmd, only to list and download: {cost['peer'].wall:.3f} s",
+            f"{ratio:.2f}×",
+            "at most 1.5×",
+            ratio <= 1.5,
+        )
         peak = peak_memory_of(arguments, minio.env)
         print_row(f"{route}, peak memory", f"{peak / MIB:.0f} MiB", "", "", "under 256 MiB", peak < 256 * MIB)
 

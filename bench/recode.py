@@ -19,7 +19,9 @@ TABLES, FILES = 131, 4
 def _export(shape: Shape, run: Run) -> list[bytes]:
     """Lines as Netezza writes them."""
     rows = shape.rows(min(run.rows, DISTINCT_ROWS), run.seed)
-    lines = ("|".join(" ".join((value or "").replace("|", " ").split()) for value in row) + "\n" for row in rows)
+    lines = (
+        "|".join(" ".join((value or "").replace("|", " ").split()) for value in row) + "\n" for row in rows
+    )
     return [line.encode("latin1", "replace") for line in lines]
 
 
@@ -51,12 +53,21 @@ def recode_one_file(run: Run) -> None:
             cost = compare(commands, servers.clean_environment(), run.runs, run.remove)
             assert _unpacked(ours) == _unpacked(peer)
             label = f"gzip Latin-1 to {route} UTF-8, one file, {shape.name}"
-            print_speedup(label, cost["ours"].wall, f"igzip -d, iconv{packer.replace('|', ',')}", cost["peer"].wall, 2)
+            print_speedup(
+                label, cost["ours"].wall, f"igzip -d, iconv{packer.replace('|', ',')}", cost["peer"].wall, 2
+            )
             if codec == "none":
-                print_speedup(f"{label}, beside the limit", cost["ours"].wall, "igzip -d", cost["limit"].wall, None)
+                print_speedup(
+                    f"{label}, beside the limit", cost["ours"].wall, "igzip -d", cost["limit"].wall, None
+                )
             else:
                 sizes = [path.stat().st_size for path in [ours, peer]]
-                print_row(f"{label}, size", f"{sizes[0] / 1e6:.1f} MB", f"igzip: {sizes[1] / 1e6:.1f} MB", f"{sizes[0] / sizes[1]:.2f}×")
+                print_row(
+                    f"{label}, size",
+                    f"{sizes[0] / 1e6:.1f} MB",
+                    f"igzip: {sizes[1] / 1e6:.1f} MB",
+                    f"{sizes[0] / sizes[1]:.2f}×",
+                )
 
 
 def recode_tree(run: Run) -> None:
@@ -64,7 +75,10 @@ def recode_tree(run: Run) -> None:
     each = 2 * run.rows // TEXT.weight // (TABLES * FILES) + 1
     names = [f"table{index // FILES}/part{index % FILES}.txt" for index in range(TABLES * FILES)]
     for index, name in enumerate(names):
-        _pack(b"".join(lines[row % len(lines)] for row in range(index * each, (index + 1) * each)), raw / f"{name}.gz")
+        _pack(
+            b"".join(lines[row % len(lines)] for row in range(index * each, (index + 1) * each)),
+            raw / f"{name}.gz",
+        )
     for route, codec, packer, ending in [("plain", "none", "", ""), ("gzip", "gzip", "| igzip -T2", ".gz")]:
         out = run.folder / "peer"
         one = f"igzip -dc {raw}/$0.gz | {ICONV} {packer} > {out}/$0{ending}"
@@ -74,22 +88,48 @@ def recode_tree(run: Run) -> None:
             "peer": f"mkdir -p {out}/table{{0..{TABLES - 1}}}; echo {' '.join(names)} | xargs -n1 -P2 sh -c {shlex.quote(one)}",
         }
         cost = compare(commands, servers.clean_environment(), run.runs, run.remove)
-        assert len({_unpacked(*(run.folder / who / (name + ending) for name in names)) for who in commands}) == 1
+        assert (
+            len({_unpacked(*(run.folder / who / (name + ending) for name in names)) for who in commands}) == 1
+        )
         peer = f"xargs -P2, igzip -d, iconv{packer.replace('|', ',')}"
-        print_speedup(f"gzip Latin-1 to {route} UTF-8, {TABLES} × {FILES} files", cost["ours"].wall, peer, cost["peer"].wall, 2)
+        print_speedup(
+            f"gzip Latin-1 to {route} UTF-8, {TABLES} × {FILES} files",
+            cost["ours"].wall,
+            peer,
+            cost["peer"].wall,
+            2,
+        )
 
 
 def recode_memory(run: Run) -> None:
     _pack(text := b"".join(_export(TEXT, run)), run.folder / "in.gz")
     member, size = (run.folder / "in.gz").read_bytes(), 5_000 * run.rows
-    with start("recode", "-", "-", "--in-encoding", "latin1", "--compression", "gzip", "--quiet", stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as process:
+    with start(
+        "recode",
+        "-",
+        "-",
+        "--in-encoding",
+        "latin1",
+        "--compression",
+        "gzip",
+        "--quiet",
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+    ) as process:
         assert process.stdin
         for _ in range(size // len(text) + 1):
             process.stdin.write(member)
         peak = peak_memory(process)
         process.stdin.close()
     assert process.returncode == 0
-    print_row(f"gzip to gzip, memory for a stream of {size / 1e9:g} GB", f"{peak / MIB:.0f} MiB", "", "", "under 256 MiB", peak < 256 * MIB)
+    print_row(
+        f"gzip to gzip, memory for a stream of {size / 1e9:g} GB",
+        f"{peak / MIB:.0f} MiB",
+        "",
+        "",
+        "under 256 MiB",
+        peak < 256 * MIB,
+    )
 
 
 BENCHMARKS = [recode_one_file, recode_tree, recode_memory]

@@ -33,7 +33,8 @@ class ChildStop {
   std::stop_callback<Forward> forward_;
 };
 
-// Calls `action` for each index below `count`, in order, on up to `threads` threads. Throws the first failure, once all have ended.
+// Calls `action` for each index below `count`, in order, on up to `threads` threads. Throws the first
+// failure, once all have ended.
 void for_each_at_once(size_t count, size_t threads, const std::function<void(size_t)>& action);
 
 // Returns false if `stop` fires first.

@@ -68,7 +68,9 @@ DatabaseUrl parse_database_url(std::string_view url) {
 
 std::string percent_encode_beyond_ascii(std::string_view text) {
   std::string encoded;
-  for (const char byte : text) encoded += byte < 0 || byte == '%' ? fmt::format("%{:02X}", static_cast<uint8_t>(byte)) : std::string(1, byte);
+  for (const char byte : text)
+    encoded +=
+        byte < 0 || byte == '%' ? fmt::format("%{:02X}", static_cast<uint8_t>(byte)) : std::string(1, byte);
   return encoded;
 }
 

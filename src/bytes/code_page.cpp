@@ -11,17 +11,22 @@
 namespace tablehaul {
 
 const CodePage& CodePage::numbered(int number) {
-  static std::mutex mutex;
-  static std::map<int, CodePage> pages;
-  const std::scoped_lock lock(mutex);
-  return pages.try_emplace(number, number).first->second;
+  return named(number == kLatin9 ? "iso-8859-15" : "cp" + std::to_string(number));
 }
 
-CodePage::CodePage(int number) : codes_(size_t{1} << 16, kNoCode) {
-  read_from_iconv(number);
+const CodePage& CodePage::named(const std::string& encoding) {
+  static std::mutex mutex;
+  static std::map<std::string, CodePage> pages;
+  const std::scoped_lock lock(mutex);
+  return pages.try_emplace(encoding, encoding).first->second;
+}
+
+CodePage::CodePage(const std::string& encoding) : codes_(size_t{1} << 16, kNoCode) {
+  read_from_iconv(encoding);
+  const bool is_932 = encoding == "cp932";
   const auto add = [&](size_t code, char16_t unit) {
     // Where a character has two codes, Windows writes the first, but avoids NEC's copies in code page 932.
-    const bool is_copy = number == 932 && codes_[unit] >> 8 >= 0xED && codes_[unit] >> 8 <= 0xEE;
+    const bool is_copy = is_932 && codes_[unit] >> 8 >= 0xED && codes_[unit] >> 8 <= 0xEE;
     if (unit != kUndefined && unit != kLeadByte && (codes_[unit] == kNoCode || is_copy))
       codes_[unit] = static_cast<uint16_t>(code);
   };
@@ -29,11 +34,10 @@ CodePage::CodePage(int number) : codes_(size_t{1} << 16, kNoCode) {
   for (size_t code = 0; code < pairs_.size(); ++code) add(code, pairs_[code]);
 }
 
-void CodePage::read_from_iconv(int number) {
+void CodePage::read_from_iconv(const std::string& encoding) {
   for (size_t byte = 0; byte < 256; ++byte)
     singles_[byte] = byte < 0x80 ? static_cast<char16_t>(byte) : kUndefined;
-  iconv_t converter =
-      iconv_open("UTF-16LE", number == kLatin9 ? "ISO-8859-15" : ("CP" + std::to_string(number)).c_str());
+  iconv_t converter = iconv_open("UTF-16LE", encoding.c_str());
   if (reinterpret_cast<intptr_t>(converter) == -1) return;
 
   const auto decode = [&](std::string bytes) {
@@ -62,7 +66,7 @@ void CodePage::read_from_iconv(int number) {
     }
   }
   iconv_close(converter);
-  if (number == 932 && !pairs_.empty()) {
+  if (encoding == "cp932" && !pairs_.empty()) {
     // GNU libiconv gives these six their JIS meaning. SQL Server goes by Windows, which has full-width forms.
     constexpr std::array<std::pair<size_t, char16_t>, 6> kWindows{{{0x8160, u'～'},
                                                                    {0x8161, u'∥'},

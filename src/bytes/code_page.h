@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -18,7 +19,10 @@ class CodePage {
   // Built on first use. In a page that iconv does not know, only ASCII is defined.
   static const CodePage& numbered(int number);
 
-  explicit CodePage(int number);
+  // Likewise for any encoding of one or two bytes a character.
+  static const CodePage& named(const std::string& encoding);
+
+  explicit CodePage(const std::string& encoding);
 
   // Writes at most one unit for each byte, and returns the end.
   char16_t* to_utf16(std::string_view bytes, char16_t* out) const;
@@ -29,7 +33,7 @@ class CodePage {
   bool is_lead_byte(char byte) const { return singles_[static_cast<uint8_t>(byte)] == kLeadByte; }
 
  private:
-  void read_from_iconv(int number);
+  void read_from_iconv(const std::string& encoding);
 
   static constexpr char16_t kLeadByte = 0xD800;
 

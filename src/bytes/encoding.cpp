@@ -32,7 +32,8 @@ class Decoder final : public Input {
     while (const size_t invalid = decoder_.decode(rest, is_finished_, decoded_)) {
       check_.suspect_utf8();
       for (const char byte : rest.substr(0, invalid))
-        decoded_.append(std::string{'\xFF', static_cast<char>(0x80 | (byte >> 4 & 15)), static_cast<char>(0x80 | (byte & 15))});
+        decoded_.append(std::string{'\xFF', static_cast<char>(0x80 | (byte >> 4 & 15)),
+                                    static_cast<char>(0x80 | (byte & 15))});
       rest.remove_prefix(invalid);
     }
     input_->skip(all.size() - rest.size());
@@ -48,7 +49,8 @@ class Decoder final : public Input {
 
 }  // namespace
 
-std::unique_ptr<Input> decode_to_utf8(std::unique_ptr<Input> input, const std::string& encoding, bool is_trusted) {
+std::unique_ptr<Input> decode_to_utf8(std::unique_ptr<Input> input, const std::string& encoding,
+                                      bool is_trusted) {
   if (without_mark(encoding) == kUtf8) return input;
   return std::make_unique<Decoder>(std::move(input), encoding, is_trusted);
 }
@@ -62,7 +64,8 @@ std::string restore_encoding(std::string_view text, const std::string& encoding)
     encoder.append(valid, encoded);
     bytes += encoded.view();
   };
-  for (size_t fault = text.find('\xFF'); fault != std::string_view::npos && fault + 3 <= text.size(); fault = text.find('\xFF')) {
+  for (size_t fault = text.find('\xFF'); fault != std::string_view::npos && fault + 3 <= text.size();
+       fault = text.find('\xFF')) {
     add_encoded(text.substr(0, fault));
     bytes += static_cast<char>(text[fault + 1] << 4 | (text[fault + 2] & 15));
     text.remove_prefix(fault + 3);

@@ -27,13 +27,17 @@ EncodingCheck::EncodingCheck(const std::string& encoding)
 
 void EncodingCheck::suspect_utf8() const {
   if (!may_be_utf8_ || !has_multi_byte_character_) return;
-  throw Error(Cause::value, fmt::format("it is declared to be {}, but all its text beyond ASCII is valid UTF-8, so it is very likely UTF-8 already", encoding_),
+  throw Error(Cause::value,
+              fmt::format("it is declared to be {}, but all its text beyond ASCII is valid UTF-8, so it is "
+                          "very likely UTF-8 already",
+                          encoding_),
               "Pass --in-encoding utf-8. " + fmt::format(kOverride, encoding_));
 }
 
 void EncodingCheck::check_utf8(std::string_view bytes, bool is_last) {
   if (!cut_character_.empty()) {
-    const size_t missing = static_cast<size_t>(std::countl_one(static_cast<uint8_t>(cut_character_[0]))) - cut_character_.size();
+    const size_t missing =
+        static_cast<size_t>(std::countl_one(static_cast<uint8_t>(cut_character_[0]))) - cut_character_.size();
     cut_character_ += bytes.substr(0, missing);
     if (bytes.size() < missing && !is_last) return;
     bytes.remove_prefix(std::min(missing, bytes.size()));
@@ -57,9 +61,10 @@ void EncodingCheck::find_control_byte(std::string_view bytes) {
   const auto* found = std::ranges::find_if(bytes, [](char byte) { return (byte & 0xE0) == 0x80; });
   control_byte_.emplace(
       Cause::value,
-      fmt::format("line {}, byte offset {}: the byte {:02X} is a control character in ISO-8859-1, so the file is very likely windows-1252",
-                  line_ + static_cast<uint64_t>(std::count(bytes.begin(), found, '\n')), offset_ + static_cast<uint64_t>(found - bytes.begin()),
-                  static_cast<uint8_t>(*found)),
+      fmt::format("line {}, byte offset {}: the byte {:02X} is a control character in ISO-8859-1, so the "
+                  "file is very likely windows-1252",
+                  line_ + static_cast<uint64_t>(std::count(bytes.begin(), found, '\n')),
+                  offset_ + static_cast<uint64_t>(found - bytes.begin()), static_cast<uint8_t>(*found)),
       "Pass --in-encoding windows-1252. " + fmt::format(kOverride, "ISO-8859-1"));
 }
 

@@ -7,8 +7,8 @@
 
 namespace tablehaul {
 
-// Any bytes are valid Latin-1, so a wrong name would turn café into cafÃ© without a fault. This watches a file that is
-// declared to be in a single-byte encoding, and throws when it is very likely something else.
+// Any bytes are valid Latin-1, so a wrong name would turn café into cafÃ© without a fault. This watches a
+// file that is declared to be in a single-byte encoding, and throws when it is very likely something else.
 class EncodingCheck {
  public:
   // It does nothing for other encodings.

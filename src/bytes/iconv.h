@@ -13,7 +13,8 @@ class Iconv {
  public:
   enum class Stop : uint8_t { at_end, invalid, incomplete, full };
 
-  Iconv(const std::string& to, const std::string& from) : is_open_(iconv_open_into(to.c_str(), from.c_str(), &state_) == 0) {}
+  Iconv(const std::string& to, const std::string& from)
+      : is_open_(iconv_open_into(to.c_str(), from.c_str(), &state_) == 0) {}
 
   explicit operator bool() const { return is_open_; }
 

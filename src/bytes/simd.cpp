@@ -146,7 +146,8 @@ void utf8_offsets_to_utf16(const char* bytes, size_t* offsets, size_t count) {
 
 LineCount count_lines_and_controls(std::string_view text) {
   const auto ends_line = [](auto d, auto byte) HWY_ATTR { return hn::Eq(byte, hn::Set(d, '\n')); };
-  const auto is_control = [](auto d, auto byte) HWY_ATTR { return hn::Eq(hn::And(byte, hn::Set(d, 0xE0)), hn::Set(d, 0x80)); };
+  const auto is_control = [](auto d, auto byte)
+                              HWY_ATTR { return hn::Eq(hn::And(byte, hn::Set(d, 0xE0)), hn::Set(d, 0x80)); };
   size_t lines = 0;
   uint64_t controls = 0;
   for (size_t start = 0; start < text.size(); start += kBlock) {
@@ -203,7 +204,9 @@ void utf8_offsets_to_utf16(const char* bytes, size_t* offsets, size_t count) {
   HWY_DYNAMIC_DISPATCH(utf8_offsets_to_utf16)(bytes, offsets, count);
 }
 
-LineCount count_lines_and_controls(std::string_view text) { return HWY_DYNAMIC_DISPATCH(count_lines_and_controls)(text); }
+LineCount count_lines_and_controls(std::string_view text) {
+  return HWY_DYNAMIC_DISPATCH(count_lines_and_controls)(text);
+}
 
 void write_hex(std::string_view bytes, char* out) { HWY_DYNAMIC_DISPATCH(write_hex)(bytes, out); }
 

@@ -72,7 +72,7 @@ void utf16_offsets_to_utf8(const char16_t* units, size_t* offsets, size_t count)
 void utf8_offsets_to_utf16(const char* bytes, size_t* offsets, size_t count);
 
 struct LineCount {
-  size_t lines = 0;  // LF bytes
+  size_t lines = 0;             // LF bytes
   bool has_c1_control = false;  // a byte from 80 to 9F
 };
 

@@ -16,7 +16,8 @@ using Form = EncodingTraits::Form;
 
 EncodingTraits examine(const std::string& encoding) {
   EncodingTraits traits{.is_big_endian = encoding.ends_with("be"), .extends_ascii = true};
-  for (const auto& [start, form] : {std::pair{"utf-8", Form::utf8}, {"utf-16", Form::utf16}, {"utf-32", Form::utf32}}) {
+  for (const auto& [start, form] :
+       {std::pair{"utf-8", Form::utf8}, {"utf-16", Form::utf16}, {"utf-32", Form::utf32}}) {
     if (!encoding.starts_with(start)) continue;
     traits.form = form;
     traits.extends_ascii = form == Form::utf8;
@@ -32,17 +33,22 @@ EncodingTraits examine(const std::string& encoding) {
     text.clear();
     const Iconv::Stop stop = Iconv("utf-8", encoding).convert(in, text);
     char16_t unit = 0;
-    const bool is_character = text.size() <= 3 && simdutf::count_utf8(text.data(), text.size()) == 1 && simdutf::convert_utf8_to_utf16le(text.data(), text.size(), &unit) == 1;
+    const bool is_character = text.size() <= 3 && simdutf::count_utf8(text.data(), text.size()) == 1 &&
+                              simdutf::convert_utf8_to_utf16le(text.data(), text.size(), &unit) == 1;
     // It starts a longer character or an escape, or waits for an accent.
     const bool needs_more = !is_character && stop != Iconv::Stop::invalid;
     is_single_byte &= !needs_more;
     can_shift |= needs_more && byte < 0x80;
     traits.extends_ascii &= byte >= 0x80 || (is_character && unit == byte);
     if (!is_character) continue;
-    traits.utf8_of_byte.at(byte) = (load<uint32_t>(text.data()) & 0xFFFFFF) | static_cast<uint32_t>(text.size()) << 24;
+    traits.utf8_of_byte.at(byte) =
+        (load<uint32_t>(text.data()) & 0xFFFFFF) | static_cast<uint32_t>(text.size()) << 24;
     traits.byte_of_unit[unit] = static_cast<int16_t>(byte);
   }
-  traits.form = encoding == kLatin1 ? Form::latin1 : is_single_byte ? Form::single_byte : can_shift ? Form::stateful : Form::multi_byte;
+  traits.form = encoding == kLatin1 ? Form::latin1
+                : is_single_byte    ? Form::single_byte
+                : can_shift         ? Form::stateful
+                                    : Form::multi_byte;
   return traits;
 }
 
@@ -64,9 +70,11 @@ TextDecoder::TextDecoder(const std::string& encoding)
 size_t TextDecoder::whole_prefix(std::string_view bytes) const {
   const size_t size = bytes.size() - bytes.size() % unit_of(traits_->form);
   if (traits_->form == Form::utf8) return simdutf::trim_partial_utf8(bytes.data(), size);
-  if (traits_->form == Form::utf16 && size > 0) return (bytes[size - (traits_->is_big_endian ? 2 : 1)] & 0xFC) == 0xD8 ? size - 2 : size;
+  if (traits_->form == Form::utf16 && size > 0)
+    return (bytes[size - (traits_->is_big_endian ? 2 : 1)] & 0xFC) == 0xD8 ? size - 2 : size;
   if (traits_->form != Form::multi_byte) return size;
-  const auto low = std::find_if(bytes.rbegin(), bytes.rend(), [](char byte) { return byte >= 0 && byte < '0'; });
+  const auto low =
+      std::find_if(bytes.rbegin(), bytes.rend(), [](char byte) { return byte >= 0 && byte < '0'; });
   if (low != bytes.rend()) return static_cast<size_t>(bytes.rend() - low);
   // Not even a space, so only decoding can tell.
   Buffer ignored;
@@ -145,13 +153,16 @@ size_t TextDecoder::decode(std::string_view& in, bool is_last, Buffer& out) {
   constexpr size_t kStep = 16'384;
   while (!in.empty()) {
     const bool is_all = in.size() <= kStep;
-    const std::string_view step = in.substr(0, is_all && is_last ? in.size() : whole_prefix(in.substr(0, kStep)));
+    const std::string_view step =
+        in.substr(0, is_all && is_last ? in.size() : whole_prefix(in.substr(0, kStep)));
     const size_t valid = traits_->is_unicode() ? decode_unicode(step, out) : decode_by_table(step, out);
     in.remove_prefix(valid);
     if (valid == step.size() && is_all) break;
     if (valid == step.size()) continue;
     size_t invalid = std::min(unit_of(traits_->form), in.size());
-    while (traits_->form == Form::utf8 && invalid < std::min<size_t>(in.size(), 4) && continues_character(in[invalid])) ++invalid;
+    while (traits_->form == Form::utf8 && invalid < std::min<size_t>(in.size(), 4) &&
+           continues_character(in[invalid]))
+      ++invalid;
     return invalid;
   }
   return 0;

@@ -12,20 +12,25 @@ namespace {
 
 using Form = EncodingTraits::Form;
 
-size_t size_of_character(char first) { return static_cast<size_t>(std::max(std::countl_one(static_cast<uint8_t>(first)), 1)); }
+size_t size_of_character(char first) {
+  return static_cast<size_t>(std::max(std::countl_one(static_cast<uint8_t>(first)), 1));
+}
 
 }  // namespace
 
 TextEncoder::TextEncoder(const std::string& encoding)
-    : traits_(&EncodingTraits::of(without_mark(encoding))), forward_(without_mark(encoding), "utf-8"), back_("utf-8", without_mark(encoding)) {}
+    : traits_(&EncodingTraits::of(without_mark(encoding))),
+      forward_(without_mark(encoding), "utf-8"),
+      back_("utf-8", without_mark(encoding)) {}
 
 void TextEncoder::append_unicode(std::string_view text, Buffer& out) {
   if (traits_->form == Form::utf8) {
     out.append(text);
   } else if (traits_->form == Form::utf16) {
     auto* start = reinterpret_cast<char16_t*>(out.room(2 * text.size()));
-    const size_t units = traits_->is_big_endian ? simdutf::convert_valid_utf8_to_utf16be(text.data(), text.size(), start)
-                                               : simdutf::convert_valid_utf8_to_utf16le(text.data(), text.size(), start);
+    const size_t units = traits_->is_big_endian
+                             ? simdutf::convert_valid_utf8_to_utf16be(text.data(), text.size(), start)
+                             : simdutf::convert_valid_utf8_to_utf16le(text.data(), text.size(), start);
     out.set_end(reinterpret_cast<char*>(start + units));
   } else {
     auto* start = reinterpret_cast<char32_t*>(out.room(4 * text.size()));
@@ -42,7 +47,8 @@ TextEncoder::Lacking TextEncoder::append_by_table(std::string_view text, Buffer&
   for (size_t at = 0, size = 1; at < text.size(); at += size) {
     size = size_of_character(text[at]);
     uint32_t character = static_cast<uint8_t>(text[at]) & (size == 1 ? 0x7FU : 0x7FU >> size);
-    for (size_t next = 1; next < size; ++next) character = character << 6 | (static_cast<uint8_t>(text[at + next]) & 0x3FU);
+    for (size_t next = 1; next < size; ++next)
+      character = character << 6 | (static_cast<uint8_t>(text[at + next]) & 0x3FU);
     int16_t byte = character > 0xFFFF ? int16_t{-1} : table[character];
     if (byte < 0) [[unlikely]] {
       if (lacking.count++ == 0) lacking.first = at;
@@ -54,13 +60,15 @@ TextEncoder::Lacking TextEncoder::append_by_table(std::string_view text, Buffer&
   return lacking;
 }
 
-// Some encodings take a look-alike without a word, as EUC-JP takes a backslash for ¥, so the text is read back.
+// Some encodings take a look-alike without a word, as EUC-JP takes a backslash for ¥, so the text is read
+// back.
 bool TextEncoder::append_exactly(std::string_view text, Buffer& out) {
   const size_t start = out.size();
   std::string_view rest = text;
   forward_.convert(rest, out);
   forward_.finish(out);
-  if (!rest.empty() || (traits_->extends_ascii && simdutf::validate_ascii(text.data(), text.size()))) return rest.empty();
+  if (!rest.empty() || (traits_->extends_ascii && simdutf::validate_ascii(text.data(), text.size())))
+    return rest.empty();
   std::string_view written = out.view().substr(start);
   scratch_.clear();
   back_.convert(written, scratch_);

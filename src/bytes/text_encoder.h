@@ -19,10 +19,12 @@ class TextEncoder {
     size_t first = 0;  // its offset in the text
   };
 
-  // Appends `text` so that it stands alone, also in a stateful encoding, with ? for each character that is lacking.
+  // Appends `text` so that it stands alone, also in a stateful encoding, with ? for each character that is
+  // lacking.
   Lacking append(std::string_view text, Buffer& out);
 
-  // The UTF-8 that the last `append` stands for, if any character was lacking in an encoding that iconv writes.
+  // The UTF-8 that the last `append` stands for, if any character was lacking in an encoding that iconv
+  // writes.
   std::string_view replaced() const { return replaced_.view(); }
 
  private:

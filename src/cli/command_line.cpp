@@ -97,11 +97,12 @@ std::optional<Command> parse_command_line(std::span<const Verb> verbs, std::vect
     CLI::App* command = app.add_subcommand(std::string(verb.name), std::string(verb.help));
     command->footer(std::string(verb.examples))->get_formatter()->enable_footer_formatting(false);
     for (const auto& [name, help] : verb.operands) {
-            CLI::Option* operand = command->add_option(name, CLI::callback_t(), help)->required()->type_name("");
+      CLI::Option* operand = command->add_option(name, CLI::callback_t(), help)->required()->type_name("");
       operand->each([&](const std::string& text) { options.endpoints.push_back(text); });
-      if (verb.takes_more_operands && name == verb.operands.back().first) operand->expected(1, -1)->allow_extra_args();
+      if (verb.takes_more_operands && name == verb.operands.back().first)
+        operand->expected(1, -1)->allow_extra_args();
     }
-for (const OptionGroup& group : option_groups()) {
+    for (const OptionGroup& group : option_groups()) {
       for (const OptionSpec& spec : group.options) {
         if (takes(verb, group)) add_option(*command, spec, group, options);
       }

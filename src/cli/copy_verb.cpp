@@ -17,8 +17,12 @@ namespace {
 
 class CopyCommand {
  public:
-  explicit CopyCommand(const Options& options) : options_(options) {
-    for (const Loss loss : options.allowed_losses) tally_.losses.allow(loss);
+  explicit CopyCommand(Options options) : options_(std::move(options)) {
+    for (const Loss loss : options_.allowed_losses) tally_.losses.allow(loss);
+    if (is_database(options_.endpoints[0]) && options_.input.format_file && !is_table())
+      options_.out_format_file = std::exchange(options_.input.format_file, std::nullopt);
+    if (options_.load.commits_batches)
+      options_.input.window.batch = options_.load.batch_rows.value_or(UINT64_MAX);
   }
 
   void run(const std::stop_token& stop) {
@@ -27,6 +31,9 @@ class CopyCommand {
     const Note note = [this](const std::string& text) { tell(text); };
     Rejects rejects(most_rejects(), rejects_file(),
                     options_.bad_records == BadRecords::discard ? [](const std::string&) {} : note);
+    rejects.spell_with(options_.reject_spelling);
+    if (options_.input.window.begin >= options_.input.window.end)
+      throw Error(Cause::usage, "the first row comes after the last");
     const std::unique_ptr<Source> source = make_source(
         options_.endpoints[0], options_,
         {.infers_types = output_ && output_->dialect.format == "parquet", .rejects = &rejects, .note = note},
@@ -37,12 +44,16 @@ class CopyCommand {
                       .rules = options_.input.rules,
                       .replaces = options_.mode == Mode::replace,
                       .budget = output_ ? output_->budget : options_.budget,
- .wants_row_count = options_.redshift.slices.has_value()};
+                      .window = options_.input.window,
+                      .commits_as_it_goes = options_.load.commits_batches,
+                      .wants_row_count = options_.redshift.slices.has_value()};
     outcome_["source"] = source->describe();
     outcome_["destination"] = make_destination()->describe();
     if (options_.dry_run) {
-      // Only running a query would show its columns.
-      describe_plan(rehearse_copy(job, /*opens_source=*/is_table() && options_.selection.query.empty(), stop));
+      // Only running a query or an export would show its columns.
+      describe_plan(rehearse_copy(job, /*opens_source=*/is_table() && options_.selection.query.empty() &&
+                                           !is_teradata(options_.endpoints[0]),
+                                  stop));
       return;
     }
     start_ = std::chrono::steady_clock::now();  // after any prompt
@@ -56,7 +67,14 @@ class CopyCommand {
     summarise(plan);
   }
 
-  int finish(const std::optional<Error>& failure) {
+  uint64_t rows() const { return tally_.rows; }
+
+  int finish(std::optional<Error> failure) {
+    if (failure && load_report_.committed_rows > 0) {
+      outcome_["rows"] = load_report_.committed_rows;
+      failure = Error(*failure).with_details({fmt::format("Earlier batches stay in the table: {}.",
+                                                          format_count(load_report_.committed_rows, "row"))});
+    }
     if (failure) {
       outcome_["status"] = "failed";
       outcome_["error"] = to_json(*failure);
@@ -83,7 +101,8 @@ class CopyCommand {
     if (options_.target) given[Goes::to_files] = "--for";
     if (!options_.target && !options_.load.into.empty()) given[Goes::to_tables] = "--into";
     check_warehouse_options(options_);
-    if (const auto misplaced = given.find(is_table() ? Goes::to_files : Goes::to_tables); misplaced != given.end()) {
+    if (const auto misplaced = given.find(is_table() ? Goes::to_files : Goes::to_tables);
+        misplaced != given.end()) {
       throw Error(Cause::usage,
                   fmt::format("{} is for {}, and the destination is not one", misplaced->second,
                               is_table() ? "a file or a dataset" : "a database"),
@@ -122,8 +141,9 @@ class CopyCommand {
 
   std::optional<Location> rejects_file() const {
     if (options_.rejects.empty()) return std::nullopt;
-    const std::string destination =
-        load_ ? load_->database.substr(load_->database.find(':') + 1) : staged_load_ ? staged_load_->stage.url() : location_.url();
+    const std::string destination = load_          ? load_->database.substr(load_->database.find(':') + 1)
+                                    : staged_load_ ? staged_load_->stage.url()
+                                                   : location_.url();
     Options plain = options_;
     if (!options_.rejects.starts_with("s3:")) plain.s3 = {.patience = plain.s3.patience};
     Location file = locate(options_.rejects, plain);
@@ -178,7 +198,8 @@ class CopyCommand {
     const std::vector<loading::LoadedTable>& tables = load_report_.tables;
     if (is_table())
       return fmt::format("{} in {}",
-                         tables.size() == 1 ? tables.front().name : format_count(tables.size(), "table"), outcome_["destination"].get<std::string>());
+                         tables.size() == 1 ? tables.front().name : format_count(tables.size(), "table"),
+                         outcome_["destination"].get<std::string>());
     return fmt::format("{}: {}{}", location_.url(),
                        location_.is_folder() ? format_count(tally_.parts, "part") + ", " : "",
                        format_size(tally_.bytes));
@@ -215,15 +236,15 @@ class CopyCommand {
       lines.push_back(fmt::format("Copied {} to {}, in {}.", format_count(tally_.rows, "row"),
                                   where_rows_went(), format_duration(elapsed)));
     if (rejected_ > 0) {
-      lines.push_back(fmt::format("{} {}{}.", discards ? "Discarded" : "Rejected",
-                                  format_count(rejected_, "row"),
-                                  options_.rejects.empty() ? "" : ", into " + mask_secrets(options_.rejects)));
+      lines.push_back(
+          fmt::format("{} {}{}.", discards ? "Discarded" : "Rejected", format_count(rejected_, "row"),
+                      options_.rejects.empty() ? "" : ", into " + mask_secrets(options_.rejects)));
     }
     std::ranges::copy(summarise_counts(tally_.losses, outcome_), std::back_inserter(lines));
     if (!options_.json) std::ranges::for_each(lines, print_note);
   }
 
-  const Options& options_;
+  Options options_;
   // The destination is either files or tables.
   Location location_;
   std::optional<OutputOptions> output_;
@@ -238,14 +259,18 @@ class CopyCommand {
 
 }  // namespace
 
-int run_copy_verb(const Options& options, const std::stop_token& stop) {
+CopyOutcome copy_and_report(const Options& options, const std::stop_token& stop) {
   CopyCommand command(options);
   try {
     command.run(stop);
   } catch (const std::exception& failure) {
-    return command.finish(as_error(failure));
+    return {.exit_code = command.finish(as_error(failure))};
   }
-  return command.finish(std::nullopt);
+  return {.exit_code = command.finish(std::nullopt), .rows = command.rows()};
+}
+
+int run_copy_verb(const Options& options, const std::stop_token& stop) {
+  return copy_and_report(options, stop).exit_code;
 }
 
 }  // namespace tablehaul

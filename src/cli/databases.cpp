@@ -11,15 +11,19 @@
 #include "db/load/table_pattern.h"
 #include "db/mssql/mssql_session.h"
 #include "db/mssql/mssql_source.h"
+#include "db/odbc/odbc_session.h"
+#include "db/odbc/odbc_source.h"
 #include "db/postgres/postgres_session.h"
 #include "db/postgres/postgres_source.h"
 #include "db/sqlite/sqlite_session.h"
 #include "db/sqlite/sqlite_source.h"
+#include "db/teradata/teradata_source.h"
 
 namespace tablehaul {
 namespace {
 
 constexpr std::string_view kSqlitePrefix = "sqlite:";
+constexpr std::string_view kOdbcPrefix = "odbc:";
 
 bool is_postgres(const std::string& endpoint) {
   return scheme_of(endpoint) == "postgres" || scheme_of(endpoint) == "postgresql" || is_redshift(endpoint);
@@ -58,6 +62,7 @@ struct Secrets {
     return find(options.into_access_token_file, options.access_token_file, "ACCESS_TOKEN");
   }
   std::optional<std::string> password() const {
+    if (options.password) return options.password;
     return find(options.into_password_file, options.password_file, "PASSWORD");
   }
 
@@ -113,8 +118,15 @@ postgres::Settings postgres_settings(const std::string& endpoint, const Secrets&
   return settings;
 }
 
+odbc::Settings odbc_settings(const std::string& endpoint, const Secrets& secrets) {
+  return {.connection_string = endpoint.substr(kOdbcPrefix.size()), .password = secrets.password()};
+}
+
 // Without secrets.
 std::string describe(const std::string& endpoint) {
+  if (endpoint.starts_with(kOdbcPrefix))
+    return odbc::Settings{.connection_string = endpoint.substr(kOdbcPrefix.size())}.describe();
+  if (is_teradata(endpoint)) return teradata::parse_endpoint(endpoint).describe();
   if (endpoint.starts_with(kSqlitePrefix)) return std::string(kSqlitePrefix) + sqlite_path(endpoint);
   return is_postgres(endpoint) ? postgres::parse_endpoint(endpoint).describe()
                                : mssql::parse_endpoint(endpoint).describe();
@@ -124,7 +136,9 @@ std::string describe(const std::string& endpoint) {
 bool may_share_secrets(const std::string& source, const std::string& destination) {
   const auto account = [](const std::string& endpoint) {
     const std::string described = describe(endpoint);
-    return described.substr(0, described.find('/', described.find("://") + 3));
+    return endpoint.starts_with(kOdbcPrefix)
+               ? described
+               : described.substr(0, described.find('/', described.find("://") + 3));
   };
   if (!is_database(source) || source.starts_with(kSqlitePrefix) || mask_secrets(source) != source)
     return true;
@@ -135,13 +149,41 @@ loading::Connect connector(const std::string& endpoint, const Secrets& secrets, 
   if (endpoint.starts_with(kSqlitePrefix))
     return std::bind_front(secrets.is_destination ? sqlite::open_session : sqlite::open_session_to_read,
                            sqlite_path(endpoint));
+  if (endpoint.starts_with(kOdbcPrefix))
+    return std::bind_front(odbc::open_session, odbc_settings(endpoint, secrets));
   if (is_postgres(endpoint))
     return std::bind_front(postgres::open_session, postgres_settings(endpoint, secrets, stop));
   return std::bind_front(mssql::open_session, mssql_settings(endpoint, secrets, stop));
 }
 
+std::unique_ptr<Source> make_teradata_source(const std::string& endpoint, const Options& options,
+                                             const SourceContext& context, const std::stop_token& stop) {
+  if (context.rejects == nullptr)
+    throw Error(Cause::usage, "Teradata is reached only through its export programs",
+                "Try it with tablehaul inspect, --schema and --table.");
+  if (options.selection.isolation)
+    throw Error(Cause::usage, "--isolation is not for Teradata",
+                "Start a --query with LOCKING ROW FOR ACCESS.");
+  teradata::Settings settings = teradata::parse_endpoint(endpoint);
+  if (!settings.password) settings.password = Secrets{options}.password();
+  if (!settings.password && !options.dry_run) settings.password = prompt_once(settings.describe(), stop);
+  if (!settings.password && !options.dry_run)
+    throw Error(Cause::usage, "no password is given for " + settings.describe(),
+                "Set TABLEHAUL_PASSWORD, or pass --password-file.");
+  InputOptions input = options.input;
+  input.budget = options.budget;
+  input.note = context.note;
+  return teradata::make_source(std::move(settings), options.selection, std::move(input), *context.rejects);
+}
+
 void check_load_options(const Options& options, const loading::LoadOptions& load) {
   const std::string& endpoint = options.endpoints[1];
+  if (is_teradata(endpoint))
+    throw Error(Cause::usage, "teradata:// can only be read", "Load Teradata through odbc:.");
+  if (load.commits_batches && (!load.batch_rows || load.mode != Mode::append || load.connections > 1 ||
+                               !loading::TablePattern(load.into).fields().empty()))
+    throw Error(Cause::usage,
+                "--commit-batches needs --batch-size, and --mode append into one table over one connection");
   if (load.into.empty()) throw Error(Cause::usage, "a database needs --into, to name the table");
   // SQLite would take these for a database in memory, and lose every row.
   if (endpoint.starts_with(kSqlitePrefix) &&
@@ -156,7 +198,8 @@ void check_load_options(const Options& options, const loading::LoadOptions& load
     throw Error(Cause::usage,
                 "a new external table needs all of --external-location, --external-data-source and "
                 "--external-file-format");
-  if (!mssql::is_endpoint(endpoint) && (load.hints != loading::BulkHints() || load.creates_external()))
+  if ((endpoint.starts_with(kOdbcPrefix) || !mssql::is_endpoint(endpoint)) &&
+      (load.hints != loading::BulkHints() || load.creates_external()))
     throw Error(
         Cause::usage,
         "--tablock, --order, --fire-triggers, --check-constraints and external tables are for SQL Server");
@@ -164,26 +207,35 @@ void check_load_options(const Options& options, const loading::LoadOptions& load
 
 }  // namespace
 
+bool is_teradata(const std::string& endpoint) { return scheme_of(endpoint) == "teradata"; }
 bool is_redshift(const std::string& endpoint) { return scheme_of(endpoint) == "redshift"; }
 
-postgres::Settings redshift_settings(const std::string& endpoint, const Options& options, const std::stop_token& stop) {
-  return postgres_settings(endpoint, {options, /*is_destination=*/true, may_share_secrets(options.endpoints[0], endpoint)}, stop);
+postgres::Settings redshift_settings(const std::string& endpoint, const Options& options,
+                                     const std::stop_token& stop) {
+  return postgres_settings(
+      endpoint, {options, /*is_destination=*/true, may_share_secrets(options.endpoints[0], endpoint)}, stop);
 }
 
 bool is_database(const std::string& endpoint) {
-  return endpoint.starts_with(kSqlitePrefix) || is_postgres(endpoint) || mssql::is_endpoint(endpoint);
+  return endpoint.starts_with(kSqlitePrefix) || endpoint.starts_with(kOdbcPrefix) || is_teradata(endpoint) ||
+         is_postgres(endpoint) || mssql::is_endpoint(endpoint);
 }
 
 std::unique_ptr<Source> make_database_source(const std::string& endpoint, const Options& options,
-                                             const StepReport& report, const std::stop_token& stop) {
+                                             const SourceContext& context, const std::stop_token& stop) {
   const Selection& selection = options.selection;
+  const StepReport& report = context.report;
   if (selection.table.empty() == selection.query.empty())
     throw Error(Cause::usage, "give either --table or --query");
   if (selection.table.empty() && (!selection.where.empty() || !selection.columns.empty())) {
     throw Error(Cause::usage, "--where and --columns go with --table",
                 "A --query is sent as it is, so put them in its SQL.");
   }
-  if (is_redshift(endpoint) && !selection.table.empty()) throw Error(Cause::usage, "Redshift can be read only with --query");
+  if (is_teradata(endpoint)) return make_teradata_source(endpoint, options, context, stop);
+  if (endpoint.starts_with(kOdbcPrefix))
+    return odbc::make_source(odbc_settings(endpoint, {options}), selection, report);
+  if (is_redshift(endpoint) && !selection.table.empty())
+    throw Error(Cause::usage, "Redshift can be read only with --query");
   if (endpoint.starts_with(kSqlitePrefix)) return sqlite::make_source(sqlite_path(endpoint), selection);
   if (is_postgres(endpoint))
     return postgres::make_source(postgres_settings(endpoint, {options}, stop), selection, report);
@@ -201,7 +253,8 @@ loading::Load make_load(const Options& options, const std::stop_token& stop) {
   if (load.options.into.empty() && !table.empty())
     load.options.into = {loading::TablePattern::escape(table.back())};
   check_load_options(options, load.options);
-  if (is_database(source) && !is_redshift(source)) load.connect_to_source = connector(source, {options}, stop);
+  if (is_database(source) && !is_redshift(source) && !is_teradata(source))
+    load.connect_to_source = connector(source, {options}, stop);
   // The catalog of another database is out of reach.
   if (!table.empty() && table.size() <= 2)
     load.source_table = {.schema = table.size() == 2 ? table.front() : "", .table = table.back()};

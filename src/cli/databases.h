@@ -11,11 +11,21 @@ namespace tablehaul {
 
 bool is_database(const std::string& endpoint);
 bool is_redshift(const std::string& endpoint);
+bool is_teradata(const std::string& endpoint);
+
+// What a source needs from the verb that reads it.
+struct SourceContext {
+  bool infers_types = false;
+  Rejects* rejects = nullptr;  // for files
+  Note note;
+  StepReport report = ignore_steps;
+};
 
 // These may prompt for a password, but do not connect yet.
 std::unique_ptr<Source> make_database_source(const std::string& endpoint, const Options& options,
-                                             const StepReport& report, const std::stop_token& stop);
-postgres::Settings redshift_settings(const std::string& endpoint, const Options& options, const std::stop_token& stop);
+                                             const SourceContext& context, const std::stop_token& stop);
+postgres::Settings redshift_settings(const std::string& endpoint, const Options& options,
+                                     const std::stop_token& stop);
 loading::Load make_load(const Options& options, const std::stop_token& stop);
 
 }  // namespace tablehaul

@@ -8,6 +8,8 @@
 
 #include "base/text.h"
 #include "base/url.h"
+#include "bytes/encoding_names.h"
+#include "bytes/text_decoder.h"
 #include "cli/warehouses.h"
 #include "dataset/dataset_destination.h"
 #include "dataset/file_destination.h"
@@ -58,19 +60,25 @@ S3Options s3_options(const Options& options) {
   return s3;
 }
 
-FileList list_sct_table(Location folder, const Options& options, const sct::MergeContext& context, InputOptions& input, const std::stop_token& stop) {
+FileList list_sct_table(Location folder, const Options& options, const sct::MergeContext& context,
+                        InputOptions& input, const std::stop_token& stop) {
   if (!folder.is_folder()) folder.key += '/';
   sct::MergeOptions merge = options.merge;
-  if (!options.selection.table.empty()) merge.tables = {fmt::to_string(fmt::join(options.selection.table, "."))};
+  if (!options.selection.table.empty())
+    merge.tables = {fmt::to_string(fmt::join(options.selection.table, "."))};
   if (input.format) merge.dialect.emplace();
   const std::vector<sct::Table> tables = sct::merge_exports({{.folder = folder}}, merge, context, stop);
   if (tables.size() > 1) {
-    throw Error(Cause::usage, fmt::format("{} holds {}, such as {} and {}", folder.url(), format_count(tables.size(), "table"), tables[0].copy.table.shown(), tables[1].copy.table.shown()),
-                "Choose one with --table.");
+    throw Error(
+        Cause::usage,
+        fmt::format("{} holds {}, such as {} and {}", folder.url(), format_count(tables.size(), "table"),
+                    tables[0].copy.table.shown(), tables[1].copy.table.shown()),
+        "Choose one with --table.");
   }
   sct::read_as(tables.front().copy, input);
   FileList list{.description = folder.url()};
-  for (const auto& [url, file] : tables.front().files) list.files.push_back({.location = {file.store, file.object.key}, .object = file.object});
+  for (const auto& [url, file] : tables.front().files)
+    list.files.push_back({.location = {file.store, file.object.key}, .object = file.object});
   return list;
 }
 
@@ -78,16 +86,16 @@ std::unique_ptr<Source> make_files_source(const std::string& endpoint, const Opt
                                           const SourceContext& context, const std::stop_token& stop) {
   const Location location = locate_to_read(endpoint, options);
   const Selection& selection = options.selection;
-    const auto refuse_selection = [] {
-throw Error(Cause::usage,
+  const auto refuse_selection = [] {
+    throw Error(Cause::usage,
                 "--table, --query, --where and --isolation are for databases, and the source is not one",
                 "A database is mssql://…, a JDBC or ADO.NET connection string, postgres://… or sqlite:PATH.");
   };
   if (!selection.query.empty() || !selection.where.empty() || selection.isolation) refuse_selection();
   const Locator locate_listed = make_locator(options);
-const InputFile pipe{.location = location};
+  const InputFile pipe{.location = location};
   FileList files = is_pipe(location) ? FileList{.description = pipe.name(), .files = {pipe}}
-                           : list_files(location, locate_listed, context.note, stop);
+                                     : list_files(location, locate_listed, context.note, stop);
   if (files.manifest && has_input_options(options.input)) {
     throw Error(Cause::usage, "a dataset's manifest says how it is written",
                 "Leave the --in-… options out, or name its parts with a glob.");
@@ -97,8 +105,16 @@ const InputFile pipe{.location = location};
   input.infers_types = context.infers_types;
   input.budget = options.budget;
   input.note = context.note;
+  input.teradata.allows_cut_rows = std::ranges::contains(options.allowed_losses, Loss::truncate);
+  if (input.teradata.is_given() && input.format.value_or("teradata") != "teradata")
+    throw Error(Cause::usage,
+                "--in-framing, --in-indicators and --in-date-form are for --in-format teradata");
+  if (input.teradata.is_given()) input.format = "teradata";
+  if (input.format_file) input.format = "bcp";
   if (files.is_sct_export) {
-    files = list_sct_table(location, options, {.locate = locate_listed, .note = context.note, .finds_moved_files = true}, input, stop);
+    files = list_sct_table(location, options,
+                           {.locate = locate_listed, .note = context.note, .finds_moved_files = true}, input,
+                           stop);
   } else if (!selection.table.empty()) {
     refuse_selection();
   } else if (const auto given = options.given.find(Goes::from_sct); given != options.given.end()) {
@@ -114,17 +130,18 @@ const InputFile pipe{.location = location};
 std::unique_ptr<Source> make_source(const std::string& endpoint, const Options& options,
                                     const SourceContext& context, const std::stop_token& stop) {
   if (!is_database(endpoint)) return make_files_source(endpoint, options, context, stop);
-  if (has_input_options(options.input) || !options.input.schema.empty() || !options.input.types.empty() ||
-      !options.input.record_root.empty()) {
+  if (has_input_options(options.input) || !options.input.record_root.empty() ||
+      (!is_teradata(endpoint) && (!options.input.schema.empty() || !options.input.types.empty()))) {
     throw Error(Cause::usage, "--schema, --type, --record-root and the --in-… options are for files",
                 "To change a database column's type, CAST it in a --query.");
   }
-  return make_database_source(endpoint, options, context.report, stop);
+  return make_database_source(endpoint, options, context, stop);
 }
 
 Locator make_locator(const Options& options) {
   // A manifest may name many keys of one bucket.
-  return [&options, buckets = std::map<std::string, std::shared_ptr<Store>>()](const std::string& url) mutable -> Location {
+  return [&options, buckets = std::map<std::string, std::shared_ptr<Store>>()](
+             const std::string& url) mutable -> Location {
     if (scheme_of(url) != "s3") return locate_to_read(url, options);
     BucketAndKey split = split_s3_url(url);
     std::shared_ptr<Store>& store = buckets[split.bucket];
@@ -135,8 +152,9 @@ Locator make_locator(const Options& options) {
 
 bool has_input_options(const InputOptions& input) {
   const DialectOptions& dialect = input.dialect;
-  return input.format || input.skip_lines || dialect.delimiter || dialect.row_terminator || dialect.quote ||
-         dialect.escape || dialect.null || dialect.header || dialect.encoding || !dialect.widths.empty();
+  return input.format || input.format_file || input.teradata.is_given() || input.skip_lines ||
+         dialect.delimiter || dialect.row_terminator || dialect.quote || dialect.escape || dialect.null ||
+         dialect.header || dialect.encoding || !dialect.widths.empty();
 }
 
 Location locate_to_read(const std::string& endpoint, Options options) {
@@ -160,14 +178,16 @@ Location locate(const std::string& endpoint, const Options& options) {
   }
   if (const std::optional<AzureAddress> address = parse_azure_url(endpoint)) {
     check_key(address->prefix + address->key, address->key);
-    return {.store = make_azure_store(*address, options.s3.patience, options.budget.uploads()), .key = address->key};
+    return {.store = make_azure_store(*address, options.s3.patience, options.budget.uploads()),
+            .key = address->key};
   }
   // A mistyped connection string must not become the name of a file.
   if (endpoint.empty() || scheme_of(endpoint) || is_database(endpoint) ||
-      (endpoint.contains(';') && mask_secrets(endpoint) != endpoint) || endpoint.starts_with("s3:") || endpoint.starts_with("az:") ||
-      endpoint.starts_with("odbc:") || endpoint.starts_with('@')) {
+      (endpoint.contains(';') && mask_secrets(endpoint) != endpoint) || endpoint.starts_with("s3:") ||
+      endpoint.starts_with("az:") || endpoint.starts_with('@')) {
     throw Error(Cause::usage, "an endpoint is not of a kind that tablehaul can use there",
-                "Files are a path, s3://bucket/key, az://container/key or -. A database is mssql://…, postgres://… or "
+                "Files are a path, s3://bucket/key, az://container/key or -. A database is mssql://…, "
+                "postgres://… or "
                 "sqlite:PATH.");
   }
   if (is_stream(endpoint)) return {.store = make_stream_store(), .key = endpoint};
@@ -178,7 +198,8 @@ Location locate(const std::string& endpoint, const Options& options) {
 
 void probe_store(const std::string& endpoint, const Options& options, const StepReport& report,
                  const std::stop_token& stop) {
-  if (const std::optional<AzureAddress> address = parse_azure_url(endpoint)) probe_azure(*address, options.s3.patience, report, stop);
+  if (const std::optional<AzureAddress> address = parse_azure_url(endpoint))
+    probe_azure(*address, options.s3.patience, report, stop);
   if (scheme_of(endpoint) != "s3") return;
   const BucketAndKey split = split_s3_url(endpoint);
   probe_s3(split.bucket, split.key, s3_options(options), report, stop);
@@ -190,8 +211,14 @@ OutputOptions output_options(const Location& location, const Options& options) {
     throw Error(Cause::usage, fmt::format("tablehaul cannot write {} files", named.foreign_extension),
                 "Name the file .csv, .tsv, .jsonl or .parquet. Text may end in .gz or .zst.");
   }
-  const std::string format = options.out_format.value_or(named.format.value_or(options.target == warehouse::Target::redshift ? "escaped" : "csv"));
-  if (format == "sct") throw Error(Cause::usage, "sct can only be read", "Pass --for redshift.");
+  const std::string format = options.out_format_file
+                                 ? "bcp-native"
+                                 : options.out_format.value_or(named.format.value_or(
+                                       options.target == warehouse::Target::redshift ? "escaped" : "csv"));
+  if (format == "sct" || format == "teradata") throw Error(Cause::usage, format + " can only be read");
+  if (options.out_format_file && (location.is_folder() || options.target || options.out_format))
+    throw Error(Cause::usage,
+                "a format file describes a single file, so it goes with no dataset, --for or --out-format");
   const bool is_parquet = format == "parquet";
   const Codec usual = location.is_folder() ? Codec::gzip : Codec::none;
   const Codec codec = options.codec.value_or(is_parquet ? Codec::snappy : named.codec.value_or(usual));
@@ -218,6 +245,14 @@ OutputOptions output_options(const Location& location, const Options& options) {
           Dialect::of(format, {.encoding = is_parquet ? std::nullopt : options.out_dialect.encoding})) {
     throw Error(Cause::usage, fmt::format("{} has no such dialect setting", format),
                 "Leave the --out-… option out.");
+  }
+  if (output.dialect.is_native() && !EncodingTraits::of(without_mark(output.dialect.encoding)).extends_ascii)
+    throw Error(Cause::usage, "a native file's char fields cannot be in " + output.dialect.encoding,
+                "Write bcp-native-wide.");
+  if (options.out_format_file) {
+    bcp::FormatFile layout = *options.out_format_file;
+    layout.encoding = options.out_dialect.encoding.value_or("");
+    output.dialect.format_file = std::make_shared<const bcp::FormatFile>(std::move(layout));
   }
   output.budget.makes_row_groups = is_parquet;
   if (options.target) {

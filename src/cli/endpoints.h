@@ -9,14 +9,6 @@
 
 namespace tablehaul {
 
-// What a source needs from the verb that reads it.
-struct SourceContext {
-  bool infers_types = false;
-  Rejects* rejects = nullptr;  // for files
-  Note note;
-  StepReport report = ignore_steps;
-};
-
 // It may prompt for a password and list files, but reads no rows yet.
 std::unique_ptr<Source> make_source(const std::string& endpoint, const Options& options,
                                     const SourceContext& context, const std::stop_token& stop);

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "cli/endpoints.h"
+#include "cli/format_file_maker.h"
 #include "cli/report.h"
 #include "cli/verbs.h"
 #include "table/column_text.h"
@@ -100,6 +101,7 @@ Json inspect(const Options& options, const std::stop_token& stop) {
                                  {"nullable", field.nullable},
                                  {"source_type", field.source_type}});
   }
+  if (!options.format_file_to_write.empty()) make_format_file(options, reader->schema(), stop);
   Losses losses;
   for (const Loss loss : options.allowed_losses) losses.allow(loss);
   report["first_rows"] = first_rows(*reader, options.rows_to_show, losses, rejects);

@@ -1,9 +1,11 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "base/url.h"
-#include "cli/command_line.h"
+#include "cli/bcp_arguments.h"
+#include "cli/bcp_verb.h"
 #include "cli/report.h"
 #include "cli/signals.h"
 #include "cli/verbs.h"
@@ -12,7 +14,8 @@ namespace tablehaul {
 namespace {
 
 constexpr const char* kSourceHelp =
-    "mssql://user@host/database, a JDBC or ADO.NET string, postgres://… or sqlite:PATH; or a file, glob, "
+    "mssql://user@host/database, a JDBC or ADO.NET string, postgres://…, teradata://…, odbc:… or "
+    "sqlite:PATH; or a file, glob, "
     "folder, dataset or "
     "Redshift manifest, on disk, at s3://… or at az://…; or - for standard input.";
 
@@ -22,7 +25,8 @@ std::vector<Verb> declare_verbs() {
        .help = "Copy a table, a query's rows or files to a file, a dataset or a table.",
        .operands = {{"SRC", kSourceHelp},
                     {"DST",
-                     "A path, s3://bucket/key, az://container/key or - for standard output. End it in / for a dataset. Or a "
+                     "A path, s3://bucket/key, az://container/key or - for standard output. End it in / for "
+                     "a dataset. Or a "
                      "database, with --into."}},
        .examples =
            "Examples:\n"
@@ -41,17 +45,21 @@ std::vector<Verb> declare_verbs() {
        .run = run_inspect_verb},
       {.name = "recode",
        .help = "Change the encoding of a file, a pipe or a tree of files.",
-       .operands = {{"SRC", "A file, glob or folder, on disk, at s3://… or at az://…; or - for standard input."},
+       .operands = {{"SRC",
+                     "A file, glob or folder, on disk, at s3://… or at az://…; or - for standard input."},
                     {"DST", "A file, a folder, or - for standard output."}},
        .examples = "Examples:\n"
                    "  tablehaul recode az://exports/raw/ az://exports/utf8/ --in-encoding iso-8859-1\n"
-                   "  tablehaul recode raw/ az://exports/load/ --in-encoding latin1 --for polybase --tables 'sales_*'\n"
+                   "  tablehaul recode raw/ az://exports/load/ --in-encoding latin1 --for polybase --tables "
+                   "'sales_*'\n"
                    "  tablehaul recode orders.txt.gz orders.txt --in-encoding windows-1252",
        .run = run_recode_verb},
       {.name = "manifest",
        .help = "Merge AWS SCT's manifests into one for each table, with its COPY for Redshift.",
-       .operands = {{"PREFIX", "A folder in S3 that holds SCT's export or one table's data files; or a table,prefix CSV file."},
-                    {"DST", "The folder to write to, after any more prefixes."}},
+       .operands =
+           {{"PREFIX",
+             "A folder in S3 that holds SCT's export or one table's data files; or a table,prefix CSV file."},
+            {"DST", "The folder to write to, after any more prefixes."}},
        .examples = "Examples:\n"
                    "  tablehaul manifest s3://bucket/april/ s3://bucket/merged/ --iam-role default\n"
                    "  tablehaul manifest tables.csv s3://bucket/merged/ --execute redshift://etl@cluster/dw",
@@ -62,6 +70,14 @@ std::vector<Verb> declare_verbs() {
        .operands = {{"DATASET", "A dataset, or a delimited file or a folder of them."}},
        .examples = "Example:\n  tablehaul sql az://exports/orders/ --for synapse --into stage.orders",
        .run = run_sql_verb},
+      {.name = "bcp",
+       .help = "Take bcp's own arguments. A link named bcp does the same.",
+       .operands = {{"OBJECT", "A table, or for queryout a query."},
+                    {"DIRECTION", "in, out, queryout or format."},
+                    {"FILE", "The data file, as for copy. Then bcp's flags, which docs/bcp.md lists."}},
+       .examples = "Examples:\n"
+                   "  tablehaul bcp sales.dbo.orders out s3://lake/orders.dat.gz -n -S db1 -U etl\n"
+                   "  tablehaul bcp dbo.orders in orders.txt -c -t, -S db2,1433 -d dw -T -k -E"},
       {.name = "doctor",
        .help = "Test a connection step by step: DNS, TCP, TLS, login and permission.",
        .operands = {{"URL", "A database, or a folder that a copy would write to."}},
@@ -95,10 +111,21 @@ int main(int argc, char** argv) {
   occupy_closed_standard_streams();
   try {
     const std::vector<Verb> verbs = declare_verbs();
-    const std::optional<Command> command = parse_command_line(verbs, take_arguments({argv + 1, argv + argc}));
+    std::vector<std::string> arguments = take_arguments({argv + 1, argv + argc});
+    if (argc > 0 && std::filesystem::path(argv[0]).filename() == "bcp")
+      arguments.insert(arguments.begin(), "bcp");
+    if (!arguments.empty() && arguments.front() == "bcp" &&
+        (arguments.size() != 2 || arguments.back() != "--help")) {
+      hide_bcp_password({argv + 1, argv + argc});
+      return run_bcp(verbs, std::span(arguments).subspan(1), handle_signals());
+    }
+    const std::optional<Command> command = parse_command_line(verbs, std::move(arguments));
     const int exit_code = command ? command->verb->run(command->options, handle_signals()) : kExitComplete;
     // A copy that has committed must not look failed, or it would be run again.
-    const bool has_copied = command && (command->verb->name == "copy" || command->verb->name == "recode" || !command->options.execute.empty()) && !command->options.dry_run;
+    const bool has_copied = command &&
+                            (command->verb->name == "copy" || command->verb->name == "recode" ||
+                             !command->options.execute.empty()) &&
+                            !command->options.dry_run;
     if (std::fflush(stdout) != 0 && !has_copied) throw system_error("cannot write to standard output", errno);
     return exit_code;
   } catch (const std::exception& failure) {

@@ -17,11 +17,14 @@ namespace {
 
 void check_options(const Options& options) {
   const bool executes = !options.execute.empty();
-  if (executes && !is_redshift(options.execute)) throw Error(Cause::usage, "--execute takes a redshift:// URL");
+  if (executes && !is_redshift(options.execute))
+    throw Error(Cause::usage, "--execute takes a redshift:// URL");
   if (!executes && options.mode != Mode::create && options.mode != Mode::replace)
     throw Error(Cause::usage, fmt::format("--mode {} goes with --execute", name_of(options.mode)));
-  if (!options.load.key.empty() && options.mode != Mode::upsert) throw Error(Cause::usage, "--key is for --mode upsert");
-  if (!options.location.empty() && scheme_of(options.location) != "s3") throw Error(Cause::usage, "--location must be in S3");
+  if (!options.load.key.empty() && options.mode != Mode::upsert)
+    throw Error(Cause::usage, "--key is for --mode upsert");
+  if (!options.location.empty() && scheme_of(options.location) != "s3")
+    throw Error(Cause::usage, "--location must be in S3");
   if (executes && (scheme_of(options.endpoints.back()) != "s3" || !options.location.empty()))
     throw Error(Cause::usage, "Redshift reads the manifests from DST, so with --execute that must be in S3");
 }
@@ -32,22 +35,29 @@ class ManifestCommand {
 
   void run(const std::stop_token& stop) {
     check_options(options_);
-    const std::optional<postgres::Settings> server = options_.execute.empty() ? std::nullopt : std::optional(redshift_settings(options_.execute, options_, stop));
+    const std::optional<postgres::Settings> server =
+        options_.execute.empty() ? std::nullopt
+                                 : std::optional(redshift_settings(options_.execute, options_, stop));
     Location folder = locate(options_.endpoints.back(), options_);
     if (is_pipe(folder)) throw Error(Cause::usage, "DST must be a folder");
     if (!folder.is_folder()) folder.key += '/';
     outcome_["destination"] = folder.url();
     const Locator locator = make_locator(options_);
     const Note note = [this](const std::string& text) { tell(text); };
-    std::vector<sct::Table> tables = sct::merge_exports(find_prefixes(options_, locator, stop), options_.merge, {.locate = locator, .note = note}, stop);
+    std::vector<sct::Table> tables = sct::merge_exports(
+        find_prefixes(options_, locator, stop), options_.merge, {.locate = locator, .note = note}, stop);
     const std::string location = location_of(folder);
     for (sct::Table& table : tables) {
       table.copy.url = location + sct::manifest_name(table.copy.table);
       table.copy.apply(options_.redshift.copy);
     }
-    sct::write_merged_files(tables, folder, {.overwrites = options_.overwrites || options_.mode == Mode::replace, .is_dry = options_.dry_run}, stop);
+    sct::write_merged_files(
+        tables, folder,
+        {.overwrites = options_.overwrites || options_.mode == Mode::replace, .is_dry = options_.dry_run},
+        stop);
     summarise(tables, folder);
-    for (size_t index = 0; server && index < tables.size(); ++index) execute(*server, tables[index].copy, outcome_["tables"][index], stop);
+    for (size_t index = 0; server && index < tables.size(); ++index)
+      execute(*server, tables[index].copy, outcome_["tables"][index], stop);
   }
 
   void fail(const Error& failure) {
@@ -70,7 +80,9 @@ class ManifestCommand {
   std::string location_of(const Location& folder) {
     if (!options_.location.empty()) return options_.location + (options_.location.ends_with('/') ? "" : "/");
     if (scheme_of(folder.url()) == "s3") return folder.url();
-    tell(fmt::format("Redshift cannot reach {}, so the scripts have BUCKET to fill in; --location gives the place", folder.url()));
+    tell(fmt::format(
+        "Redshift cannot reach {}, so the scripts have BUCKET to fill in; --location gives the place",
+        folder.url()));
     return "s3://BUCKET/";
   }
 
@@ -84,43 +96,63 @@ class ManifestCommand {
       for (const auto& [url, file] : table.files) sizes.push_back(file.object.size);
       const uint64_t bytes = std::ranges::fold_left(sizes, uint64_t{0}, std::plus());
       const std::vector<std::string> advice = redshift::advise_on_files(sizes, options_.redshift.slices);
-      outcome_["tables"].push_back({{"name", table.copy.table.shown()}, {"files", sizes.size()}, {"bytes", bytes}, {"manifest", table.copy.url}, {"sql", table.copy.sql()}, {"advice", advice}});
+      outcome_["tables"].push_back({{"name", table.copy.table.shown()},
+                                    {"files", sizes.size()},
+                                    {"bytes", bytes},
+                                    {"manifest", table.copy.url},
+                                    {"sql", table.copy.sql()},
+                                    {"advice", advice}});
       if (!prints) continue;
-      print_note(fmt::format("{:<{}}  {:>14}  {:>9}", table.copy.table.shown(), width, format_count(sizes.size(), "file"), format_size(bytes)));
+      print_note(fmt::format("{:<{}}  {:>14}  {:>9}", table.copy.table.shown(), width,
+                             format_count(sizes.size(), "file"), format_size(bytes)));
       for (const std::string& line : advice) print_note("  " + line);
       if (options_.dry_run && options_.execute.empty()) fmt::print("{};\n", table.copy.sql());
     }
     if (!prints) return;
-    print_note(fmt::format("{} the manifest and COPY of {} to {}.{}", options_.dry_run ? "Would write" : "Wrote", format_count(tables.size(), "table"), folder.url(),
-                           options_.redshift.slices ? "" : " With --slices, it tells whether the files suit your cluster."));
+    print_note(fmt::format(
+        "{} the manifest and COPY of {} to {}.{}", options_.dry_run ? "Would write" : "Wrote",
+        format_count(tables.size(), "table"), folder.url(),
+        options_.redshift.slices ? "" : " With --slices, it tells whether the files suit your cluster."));
   }
 
   // A table that fails does not stop the others.
-  void execute(const postgres::Settings& server, const redshift::CopyStatement& copy, Json& entry, const std::stop_token& stop) {
+  void execute(const postgres::Settings& server, const redshift::CopyStatement& copy, Json& entry,
+               const std::stop_token& stop) {
     const std::string name = copy.table.shown();
     try {
       const redshift::TableLoad load{.copy = copy, .mode = options_.mode, .key = options_.load.key};
       const std::optional<redshift::ExistingTable> table = redshift::check_table(server, load, stop);
-      if (!table) throw Error(Cause::missing, "the table does not exist, and an export does not say its types", "Apply SCT's converted schema first.");
+      if (!table)
+        throw Error(Cause::missing, "the table does not exist, and an export does not say its types",
+                    "Apply SCT's converted schema first.");
       if (options_.dry_run) {
         entry["statements"] = redshift::rehearse_load(load, table);
-        for (const std::string statement : options_.json ? Json::array() : entry["statements"]) fmt::print("{};\n", statement);
+        for (const std::string statement : options_.json ? Json::array() : entry["statements"])
+          fmt::print("{};\n", statement);
         return;
       }
       report_load(name, redshift::load_table(server, load, table, stop), entry);
     } catch (const Error& failure) {
       // The other tables would fail alike.
-      if (stop.stop_requested() || (failure.cause() >= Cause::dns && failure.cause() <= Cause::login && !failure.retry_may_help())) throw;
+      if (stop.stop_requested() ||
+          (failure.cause() >= Cause::dns && failure.cause() <= Cause::login && !failure.retry_may_help()))
+        throw;
       entry["error"] = to_json(failure);
-      fail(Error(failure.cause() == Cause::usage ? Cause::value : failure.cause(), fmt::format("{}: {}", name, failure.what()), failure.remedy()).with_details(failure.details()));
+      fail(Error(failure.cause() == Cause::usage ? Cause::value : failure.cause(),
+                 fmt::format("{}: {}", name, failure.what()), failure.remedy())
+               .with_details(failure.details()));
     }
   }
 
   void report_load(const std::string& name, const redshift::Loaded& loaded, Json& entry) {
     entry["rows"] = loaded.rows;
     entry["rejects"] = loaded.skipped;
-    if (loaded.lost_connection) tell(fmt::format("the connection was lost during the commit of {}, but its size confirms that it went through", name));
-    if (!options_.json && !options_.quiet) print_note(fmt::format("Loaded {} into {}.", format_count(loaded.rows, "row"), name));
+    if (loaded.lost_connection)
+      tell(fmt::format(
+          "the connection was lost during the commit of {}, but its size confirms that it went through",
+          name));
+    if (!options_.json && !options_.quiet)
+      print_note(fmt::format("Loaded {} into {}.", format_count(loaded.rows, "row"), name));
     if (loaded.skipped == 0) return;
     if (exit_code_ == kExitComplete) exit_code_ = kExitWithRejects;
     print_note(fmt::format("COPY skipped {} of {}:", format_count(loaded.skipped, "row"), name));

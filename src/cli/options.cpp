@@ -46,7 +46,8 @@ void set_schema(Options& options, const std::string& text) {
   // A list of columns may stand in place of a file's name.
   const bool is_inline = ::access(text.c_str(), F_OK) != 0 && text.find_first_of(" ,") != std::string::npos &&
                          !text.contains('/');
-  options.input.schema = parse_schema(is_inline ? text : read_text_file(text, 16 * kMiB));
+  options.input.schema_text = is_inline ? text : read_text_file(text, 16 * kMiB);
+  options.input.schema = parse_schema(options.input.schema_text);
 }
 
 void set_widths(Options& options, const std::string& list) {
@@ -73,8 +74,12 @@ std::vector<OptionSpec> dialect_options(const std::string& side, DialectOptions&
        [=](auto& o, auto& v) { of(o).null = v; }},
       {side + "-header", "yes|no", "Whether each file starts with the column names.",
        [=](auto& o, auto& v) { of(o).header = yes_or_no(v); }},
-      {side + "-encoding", "NAME", "Any encoding that iconv knows. The default is UTF-8.",
-       [=](auto& o, auto& v) { of(o).encoding = v == kNetezzaEncoding ? v : checked_encoding(v); }},
+      {side + "-encoding", "NAME",
+       "Any encoding that iconv knows, or a Teradata session character set. The default is UTF-8.",
+       [=](auto& o, auto& v) {
+         of(o).encoding =
+             v == kNetezzaEncoding ? v : checked_encoding(teradata::encoding_of_character_set(v));
+       }},
   };
 }
 
@@ -100,7 +105,8 @@ std::vector<OptionGroup> declare_options() {
       {"Input files",
        "copy inspect recode sql",
        {{"in-format", "FORMAT",
-         "As --out-format, or sct. The default comes from the file's name or first bytes, or is csv.",
+         "As --out-format, or teradata or sct. The default comes from the file's name or first bytes, or is "
+         "csv.",
          [](auto& o, auto& v) { o.input.format = checked_format(v); }},
         {"in-skip-lines", "N", "Skip this many lines at the start of each file, and look for no title.",
          [](auto& o, auto& v) { o.input.skip_lines = whole_number(v, 0, INT32_MAX); }},
@@ -117,7 +123,8 @@ std::vector<OptionGroup> declare_options() {
                    ? DateOrder::day_first
                    : DateOrder::month_first;
          }},
-        {"trust-encoding", "", "Take --in-encoding at its word, even if the bytes look like UTF-8 or Windows-1252.",
+        {"trust-encoding", "",
+         "Take --in-encoding at its word, even if the bytes look like UTF-8 or Windows-1252.",
          [](auto& o, auto& /*v*/) { o.input.trusts_encoding = true; }},
         {"record-root", "A.B", "Take each row from this object inside a JSON record.",
          [](auto& o, auto& v) { o.input.record_root = split_names(v, '.'); }},
@@ -141,7 +148,8 @@ std::vector<OptionGroup> declare_options() {
       {"Output files",
        "copy",
        {{"out-format", "FORMAT",
-         "csv, tsv, escaped, postgres, bcp, bcp-wide, netezza, jsonl or parquet. The default comes from the "
+         "csv, tsv, escaped, postgres, bcp, bcp-wide, bcp-native, bcp-native-wide, netezza, jsonl or "
+         "parquet. The default comes from the "
          "file's name, or is csv.",
          [](auto& o, auto& v) { o.out_format = checked_format(v); }},
         {"split-rows", "N", "Exactly this many rows in each part but the last, such as 10M.",
@@ -156,14 +164,17 @@ std::vector<OptionGroup> declare_options() {
            o.parquet_nanoseconds = choose("unit", v, std::array<std::string_view, 2>{"micro", "nano"}) == 1;
          }}},
        Goes::to_files},
-      {"Compression", "copy recode", {{"compression", "CODEC",
+      {"Compression",
+       "copy recode",
+       {{"compression", "CODEC",
          "gzip, zstd, none, or snappy for Parquet. The default comes from the file's name, and is gzip for a "
          "text dataset and snappy for Parquet. recode keeps that of each file in a tree.",
          [](auto& o, auto& v) { o.codec = parse_codec(v); }},
         {"level", "N", "Compression level: 1 to 9 for gzip (default 2), 1 to 19 for zstd (default 1).",
-         [](auto& o, auto& v) { o.level = whole_number(v, 0, 99); }}}, Goes::to_files},
-      {"Output dialect", "copy recode", dialect_options("out", [](Options& o) -> auto& { return o.out_dialect; }),
+         [](auto& o, auto& v) { o.level = whole_number(v, 0, 99); }}},
        Goes::to_files},
+      {"Output dialect", "copy recode",
+       dialect_options("out", [](Options& o) -> auto& { return o.out_dialect; }), Goes::to_files},
       {"Losses",
        "copy inspect recode sql",
        {{"allow-loss", "KIND",
@@ -183,7 +194,8 @@ std::vector<OptionGroup> declare_options() {
          [](auto& o, auto& v) { o.rows_to_show = static_cast<size_t>(whole_number(v, 0, 100)); }}}},
       {"Object stores",
        "copy inspect recode manifest sql doctor",
-       {{"store-timeout", "SECONDS", "Try a request again after it has stalled for this long. The default is 60.",
+       {{"store-timeout", "SECONDS",
+         "Try a request again after it has stalled for this long. The default is 60.",
          [](auto& o, auto& v) { o.s3.patience.silence = std::chrono::seconds(whole_number(v, 1, 86'400)); }},
         {"s3-endpoint", "URL", "A store other than AWS. The default is AWS_ENDPOINT_URL.",
          [](auto& o, auto& v) { o.s3.endpoint = not_blank(v); }},
@@ -209,7 +221,8 @@ std::vector<OptionGroup> declare_options() {
        {{"json", "", "Print the outcome as JSON: on standard output, or on standard error if rows go there.",
          [](auto& o, auto& /*v*/) { o.json = true; }}}},
   };
-  for (const std::vector<OptionGroup>& more : {recode_option_groups(), load_option_groups(), redshift_option_groups()})
+  for (const std::vector<OptionGroup>& more :
+       {record_option_groups(), recode_option_groups(), load_option_groups(), redshift_option_groups()})
     groups.insert(std::ranges::find(groups, "Losses", &OptionGroup::title), more.begin(), more.end());
   return groups;
 }

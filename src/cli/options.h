@@ -30,6 +30,7 @@ struct Options {
   std::vector<std::string> endpoints;
 
   Selection selection;
+  std::optional<std::string> password;  // bcp's -P
   std::string password_file;
   std::string access_token_file;
   std::string into_password_file;
@@ -39,10 +40,13 @@ struct Options {
   std::optional<BadRecords> bad_records;
   std::optional<uint64_t> max_rejects;
   std::string rejects;
+  Rejects::Spelling reject_spelling;  // for bcp's -e
   size_t rows_to_show = 10;
+  std::string format_file_to_write;
 
   Mode mode = Mode::create;
   std::optional<std::string> out_format;
+  std::optional<bcp::FormatFile> out_format_file;
   DialectOptions out_dialect;
   std::optional<Codec> codec;
   std::optional<int> level;
@@ -95,6 +99,7 @@ std::span<const OptionGroup> option_groups();
 std::vector<OptionGroup> load_option_groups();
 std::vector<OptionGroup> recode_option_groups();
 std::vector<OptionGroup> redshift_option_groups();
+std::vector<OptionGroup> record_option_groups();
 
 std::string_view name_of(Mode mode);
 

@@ -48,7 +48,8 @@ std::string progress_line(const Tally& tally, std::chrono::duration<double> elap
   if (rows == 0) return fmt::format("waiting for rows, {}", format_duration(elapsed));
   const double rate = static_cast<double>(rows) / elapsed.count();
   return fmt::format("{}, {}, {} rows/s{}", format_count(rows, "row"), format_size(tally.bytes),
-                     format_count(static_cast<uint64_t>(rate)), what_is_left(rows, tally.estimated_rows, elapsed));
+                     format_count(static_cast<uint64_t>(rate)),
+                     what_is_left(rows, tally.estimated_rows, elapsed));
 }
 
 }  // namespace tablehaul

@@ -40,7 +40,10 @@ int report_failure(const Error& failure) {
 }
 
 Json to_json(const Error& failure) {
-    Json json{{"cause", name_of(failure.cause())}, {"message", failure.what()}, {"remedy", failure.remedy()}, {"retry_may_help", failure.retry_may_help()}};
+  Json json{{"cause", name_of(failure.cause())},
+            {"message", failure.what()},
+            {"remedy", failure.remedy()},
+            {"retry_may_help", failure.retry_may_help()}};
   if (!failure.details().empty()) json["details"] = failure.details();
   return json;
 }

@@ -6,6 +6,13 @@
 
 namespace tablehaul {
 
+struct CopyOutcome {
+  int exit_code = 0;
+  std::optional<uint64_t> rows;  // unless it failed
+};
+
+CopyOutcome copy_and_report(const Options& options, const std::stop_token& stop);
+
 int run_copy_verb(const Options& options, const std::stop_token& stop);
 int run_inspect_verb(const Options& options, const std::stop_token& stop);
 int run_recode_verb(const Options& options, const std::stop_token& stop);

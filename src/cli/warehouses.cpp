@@ -18,11 +18,13 @@ using warehouse::Target;
 std::optional<Placement> placement_of(const Options& options, const Location& root) {
   const std::optional<AzureAddress> given = parse_azure_url(options.location);
   if (!options.location.empty() && !given && scheme_of(options.location) != "s3")
-    throw Error(Cause::usage, "--location must be in Azure or S3", "Write it as abfss://container@account.dfs.core.windows.net/folder/.");
-  std::string url = options.location.empty()   ? root.canonical_url()
-                    : !given                   ? options.location
-                    : given->host.empty()      ? locate(options.location, options).canonical_url()
-                                               : fmt::format("https://{}/{}/{}", given->host, given->container, given->key);
+    throw Error(Cause::usage, "--location must be in Azure or S3",
+                "Write it as abfss://container@account.dfs.core.windows.net/folder/.");
+  std::string url = options.location.empty() ? root.canonical_url()
+                    : !given                 ? options.location
+                    : given->host.empty()
+                        ? locate(options.location, options).canonical_url()
+                        : fmt::format("https://{}/{}/{}", given->host, given->container, given->key);
   if (root.is_folder() && !url.ends_with('/')) url += '/';
   const auto take_name = [&] {
     std::string name = url.substr(0, url.find('/'));
@@ -31,11 +33,15 @@ std::optional<Placement> placement_of(const Options& options, const Location& ro
   };
   const std::optional<std::string> scheme = scheme_of(url);
   const bool is_for_redshift = options.target == Target::redshift;
-  if (!scheme || (scheme == "s3" ? !is_for_redshift && options.target != Target::polybase : is_for_redshift)) return std::nullopt;
+  if (!scheme || (scheme == "s3" ? !is_for_redshift && options.target != Target::polybase : is_for_redshift))
+    return std::nullopt;
   url.erase(0, scheme->size() + 3);
   Placement place{.cloud = scheme == "s3" ? Placement::Cloud::s3 : Placement::Cloud::azure};
-  const std::string endpoint = options.s3.endpoint.substr(options.s3.endpoint.contains("://") ? options.s3.endpoint.find("://") + 3 : 0);
-  place.host = scheme != "s3" ? take_name() : endpoint.empty() ? "s3.amazonaws.com" : endpoint.substr(0, endpoint.find('/'));
+  const std::string endpoint = options.s3.endpoint.substr(
+      options.s3.endpoint.contains("://") ? options.s3.endpoint.find("://") + 3 : 0);
+  place.host = scheme != "s3"     ? take_name()
+               : endpoint.empty() ? "s3.amazonaws.com"
+                                  : endpoint.substr(0, endpoint.find('/'));
   place.container = take_name();
   place.path = url;
   return place;
@@ -48,17 +54,20 @@ void name_table(const Options& options, const std::string& usual, Placement& pla
   if (parts.size() == 2) place.schema = parts.front();
   place.table = parts.back();
   constexpr std::string_view kPattern = "{table}";
-  if (const size_t at = place.table.find(kPattern); at != std::string::npos) place.table.replace(at, kPattern.size(), usual);
+  if (const size_t at = place.table.find(kPattern); at != std::string::npos)
+    place.table.replace(at, kPattern.size(), usual);
 }
 
 }  // namespace
 
 void check_warehouse_options(const Options& options) {
-  if (const auto given = options.given.find(Goes::to_redshift); given != options.given.end() && options.target != Target::redshift)
+  if (const auto given = options.given.find(Goes::to_redshift);
+      given != options.given.end() && options.target != Target::redshift)
     throw Error(Cause::usage, given->second + " is for Redshift", "Add --for redshift.");
   if (!options.stage.empty()) throw Error(Cause::usage, "--stage is for a redshift:// destination");
   if (!options.target && (!options.location.empty() || !options.schemas.empty()))
-    throw Error(Cause::usage, fmt::format("{} goes with --for", options.location.empty() ? "--schemas" : "--location"));
+    throw Error(Cause::usage,
+                fmt::format("{} goes with --for", options.location.empty() ? "--schemas" : "--location"));
 }
 
 std::string table_in(const Location& root, const std::string& folder) {
@@ -71,9 +80,12 @@ std::string table_in(const Location& root, const std::string& folder) {
   return name;
 }
 
-Placement placement_for(const Options& options, const Location& root, const std::string& folder, bool is_dataset) {
-  Placement place = placement_of(options, root).value_or(Placement{.container = options.target == Target::redshift ? "BUCKET" : "CONTAINER",
-                                                                   .path = last_name_in(root.canonical_url()) + (root.is_folder() ? "/" : "")});
+Placement placement_for(const Options& options, const Location& root, const std::string& folder,
+                        bool is_dataset) {
+  Placement place =
+      placement_of(options, root)
+          .value_or(Placement{.container = options.target == Target::redshift ? "BUCKET" : "CONTAINER",
+                              .path = last_name_in(root.canonical_url()) + (root.is_folder() ? "/" : "")});
   place.path += folder;
   place.has_only_parts = is_dataset;
   name_table(options, table_in(root, folder), place);
@@ -88,7 +100,8 @@ std::shared_ptr<const Audience> audience_for(const Options& options, Placement p
 std::optional<std::string> note_on_location(const Options& options, const Location& root) {
   if (placement_of(options, root)) return std::nullopt;
   return fmt::format("{} cannot reach {}, so the script has {} to fill in; --location gives the place",
- product_of(options.target.value_or(Target())), root.url(), options.target == Target::redshift ? "BUCKET" : "ACCOUNT and CONTAINER");
+                     product_of(options.target.value_or(Target())), root.url(),
+                     options.target == Target::redshift ? "BUCKET" : "ACCOUNT and CONTAINER");
 }
 
 }  // namespace tablehaul

@@ -12,7 +12,8 @@ namespace tablehaul {
 void check_warehouse_options(const Options& options);
 
 // For the files in `folder` below `root`. `is_dataset` says that they are its parts.
-warehouse::Placement placement_for(const Options& options, const Location& root, const std::string& folder, bool is_dataset);
+warehouse::Placement placement_for(const Options& options, const Location& root, const std::string& folder,
+                                   bool is_dataset);
 
 std::shared_ptr<const Audience> audience_for(const Options& options, warehouse::Placement place);
 

@@ -52,8 +52,10 @@ class DatasetDestination final : public Destination {
     }
     if (old_manifest_ && options_.mode == Mode::append) continue_from(*old_manifest_, stop);
     // Unless we wrote it, the script is the user's own.
-    const bool has_script = std::ranges::contains(objects, key_of(kLoadScriptName), &ObjectInfo::key) || std::ranges::contains(objects, key_of(kFileListName), &ObjectInfo::key);
-    has_old_script_ = has_script && old_manifest_ && folder_.store->read_whole(*old_manifest_, stop).contains("\"profile\": {");
+    const bool has_script = std::ranges::contains(objects, key_of(kLoadScriptName), &ObjectInfo::key) ||
+                            std::ranges::contains(objects, key_of(kFileListName), &ObjectInfo::key);
+    has_old_script_ = has_script && old_manifest_ &&
+                      folder_.store->read_whole(*old_manifest_, stop).contains("\"profile\": {");
     refuse_other_data(objects);
   }
 
@@ -65,7 +67,7 @@ class DatasetDestination final : public Destination {
   std::unique_ptr<Writer> open(const Unit& unit, const Schema& schema, Tally& tally,
                                const std::stop_token& stop) override {
     const std::scoped_lock lock(mutex_);
-        losses_ = &tally.losses;
+    losses_ = &tally.losses;
     const auto make_writer = [&](const Schema& written) {
       add_schema(written);
       return make_part_writer(options_, written, std::make_unique<UnitParts>(*this, unit.index), tally, stop);
@@ -75,7 +77,7 @@ class DatasetDestination final : public Destination {
     return options_.audience->watch(make_writer, schema, options_.dialect, manifest_.profile, tally.losses);
   }
 
-void commit(const Plan& plan) override {
+  void commit(const Plan& plan) override {
     manifest_.consistency = manifest_.parts.empty() ? plan.consistency : "appended";
     std::ranges::sort(new_parts_, {}, &Part::path);
     manifest_.parts.insert(manifest_.parts.end(), new_parts_.begin(), new_parts_.end());
@@ -95,8 +97,8 @@ void commit(const Plan& plan) override {
       // A marker that stays does no harm, and a failure now would invite a second append.
       if (has_old_parts) {
         throw Error(failure.cause(),
-                  fmt::format("the dataset is complete, but old files remain: {}", failure.what()),
-                  "Remove the files that its manifest does not list before loading the folder.");
+                    fmt::format("the dataset is complete, but old files remain: {}", failure.what()),
+                    "Remove the files that its manifest does not list before loading the folder.");
       }
     }
     if (options_.audience) publish_script();
@@ -159,11 +161,15 @@ void commit(const Plan& plan) override {
 
   void add_schema(const Schema& schema) {
     if (manifest_.schema.empty()) manifest_.schema = schema;
-    if (!same_columns(manifest_.schema, schema)) {
+    // In a native file, NOT NULL changes the layout.
+    if (!same_columns(manifest_.schema, schema) ||
+        (options_.dialect.is_native() &&
+         !std::ranges::equal(manifest_.schema, schema, {}, &Field::nullable, &Field::nullable))) {
       throw Error(Cause::conflict, "the source's columns differ from those of " + folder_.url(),
                   "Select the same names and types in the same order, or pass --mode replace.");
     }
-    for (size_t index = 0; index < schema.size(); ++index) manifest_.schema[index].nullable |= schema[index].nullable;
+    for (size_t index = 0; index < schema.size(); ++index)
+      manifest_.schema[index].nullable |= schema[index].nullable;
   }
 
   std::set<std::string> listed_parts() const {
@@ -180,8 +186,10 @@ void commit(const Plan& plan) override {
                   "Give the options that its _manifest.json shows, or pass --mode replace.");
     }
     if (!options_.audience) manifest_.profile.reset();
-    if (options_.audience && (!manifest_.profile || manifest_.profile->audience != options_.audience->name())) {
-      throw Error(Cause::conflict, fmt::format("{} was not written --for {}", folder_.url(), options_.audience->name()),
+    if (options_.audience &&
+        (!manifest_.profile || manifest_.profile->audience != options_.audience->name())) {
+      throw Error(Cause::conflict,
+                  fmt::format("{} was not written --for {}", folder_.url(), options_.audience->name()),
                   "Append without --for, and then run tablehaul sql, which checks every part.");
     }
   }
@@ -241,10 +249,12 @@ void commit(const Plan& plan) override {
   // Only now, since it loads every part in the folder.
   void publish_script() const {
     try {
-      if (const std::optional<std::string> list = options_.audience->file_list(manifest_)) folder_.store->write_whole(key_of(kFileListName), *list, {}, {});
+      if (const std::optional<std::string> list = options_.audience->file_list(manifest_))
+        folder_.store->write_whole(key_of(kFileListName), *list, {}, {});
       folder_.store->write_whole(key_of(kLoadScriptName), options_.audience->load_script(manifest_), {}, {});
     } catch (const Error& failure) {
-      throw Error(failure.cause(), fmt::format("the dataset is complete, but lacks its script: {}", failure.what()),
+      throw Error(failure.cause(),
+                  fmt::format("the dataset is complete, but lacks its script: {}", failure.what()),
                   "tablehaul sql prints the script. Do not append the rows again.");
     }
   }

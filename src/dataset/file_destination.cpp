@@ -56,7 +56,7 @@ class FileDestination : public Destination {
 
   std::unique_ptr<Writer> open(const Unit& /*unit*/, const Schema& schema, Tally& tally,
                                const std::stop_token& stop) override {
-        const auto make_writer = [&](const Schema& written) {
+    const auto make_writer = [&](const Schema& written) {
       table_ = {.schema = written, .dialect = options_.dialect, .codec = options_.compression.codec};
       return make_part_writer(options_, written, std::make_unique<OnlyPart>(upload_), tally, stop);
     };
@@ -64,7 +64,7 @@ class FileDestination : public Destination {
     return options_.audience->watch(make_writer, schema, options_.dialect, table_.profile, tally.losses);
   }
 
-void commit(const Plan& /*plan*/) override { upload_->commit(); }
+  void commit(const Plan& /*plan*/) override { upload_->commit(); }
 
  protected:
   Precondition precondition_;
@@ -98,7 +98,8 @@ std::unique_ptr<Destination> make_file_destination(Location file, OutputOptions 
 
 std::unique_ptr<Destination> make_held_file_destination(Location file, OutputOptions options,
                                                         Precondition precondition, HeldFile& held) {
-  return std::make_unique<HeldFileDestination>(std::move(file), std::move(options), std::move(precondition), held);
+  return std::make_unique<HeldFileDestination>(std::move(file), std::move(options), std::move(precondition),
+                                               held);
 }
 
 }  // namespace tablehaul

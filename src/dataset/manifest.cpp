@@ -78,11 +78,12 @@ TableProfile profile_from_json(const Json& json, size_t column_count) {
   TableProfile profile{.audience = json.at("for"), .rows = json.at("rows")};
   for (const Json& column : json.at("columns")) {
     const Json& type = column.at("seen_type");
-    profile.columns.push_back({.values = column.at("values"),
-                               .has_empty = column.at("has_empty"),
-                               .most_bytes = column.at("most_bytes"),
-                               .most_units = column.at("most_utf16_units"),
-                               .seen_type = type.is_null() ? std::nullopt : std::optional(type_named(type.get<std::string>()))});
+    profile.columns.push_back(
+        {.values = column.at("values"),
+         .has_empty = column.at("has_empty"),
+         .most_bytes = column.at("most_bytes"),
+         .most_units = column.at("most_utf16_units"),
+         .seen_type = type.is_null() ? std::nullopt : std::optional(type_named(type.get<std::string>()))});
   }
   if (profile.columns.size() != column_count) throw std::invalid_argument("its profile is of other columns");
   return profile;
@@ -106,7 +107,8 @@ Manifest manifest_from_json(const Json& json) {
     manifest.losses.at(loss) = json.at("losses").value(kLossNames.at(loss), uint64_t{0});
   }
   for (const Json& part : json.at("parts")) manifest.parts.push_back(part_from_json(part));
-  if (json.contains("profile")) manifest.profile = profile_from_json(json.at("profile"), manifest.schema.size());
+  if (json.contains("profile"))
+    manifest.profile = profile_from_json(json.at("profile"), manifest.schema.size());
   return manifest;
 }
 
@@ -134,9 +136,9 @@ std::string Manifest::to_json() const {
     rows += part.rows;
   }
   Json json{{"format_version", kFormatVersion}, {"rows", rows},
-                  {"schema", std::move(fields)},      {"dialect", dialect_to_json(dialect)},
-                  {"compression", name_of(codec)},    {"consistency", consistency},
-                  {"losses", std::move(changed)},     {"parts", std::move(listed)}};
+            {"schema", std::move(fields)},      {"dialect", dialect_to_json(dialect)},
+            {"compression", name_of(codec)},    {"consistency", consistency},
+            {"losses", std::move(changed)},     {"parts", std::move(listed)}};
   if (profile) json["profile"] = profile_to_json(*profile);
   return json.dump(2) + "\n";
 }

@@ -12,11 +12,15 @@ class RowReader::RowChunk final : public Chunk {
   }
 
   std::optional<size_t> read(size_t target) override {
-    raw_.clear();
-    reader_.fetch(raw_, target);
-    if (raw_.rows == 0) return std::nullopt;
-    first_row_ = std::exchange(reader_.rows_fetched_, reader_.rows_fetched_ + raw_.rows);
-    next_row_ = 0;
+    const RowWindow& window = reader_.window_;
+    do {
+      raw_.clear();
+      if (reader_.rows_fetched_ < window.end) reader_.fetch(raw_, target);
+      if (raw_.rows == 0) return std::nullopt;
+      first_row_ = std::exchange(reader_.rows_fetched_, reader_.rows_fetched_ + raw_.rows);
+    } while (reader_.rows_fetched_ <= window.begin);
+    raw_.rows = std::min(raw_.rows, window.end - first_row_);
+    rewind();
     batch_rows_ = rows_per_batch(raw_.rows, raw_.footprint());
     return raw_.footprint();
   }
@@ -24,7 +28,7 @@ class RowReader::RowChunk final : public Chunk {
   bool decode(Batch& batch) override {
     if (next_row_ == raw_.rows) return false;
     const size_t width = decoders_.size();
-    batch.first_row = first_row_ + next_row_;
+    batch.first_row = first_row_ + next_row_ - reader_.window_.begin;
     batch.rows = std::min(batch_rows_, raw_.rows - next_row_);
     batch.columns.resize(width);
     for (size_t index = 0; index < width; ++index) {
@@ -41,10 +45,10 @@ class RowReader::RowChunk final : public Chunk {
     return true;
   }
 
-  void rewind() override { next_row_ = 0; }
+  void rewind() override { next_row_ = std::max(first_row_, reader_.window_.begin) - first_row_; }
 
   Reject origin_of(size_t row) const override {
-    return {.unit = "row", .number = last_batch_start_ + row + 1};
+    return {.unit = "row", .number = reader_.window_.begin + last_batch_start_ + row + 1};
   }
 
  private:

@@ -5,11 +5,9 @@
 #include "base/error.h"
 #include "pipeline/source.h"
 #include "table/raw_rows.h"
+#include "table/row_window.h"
 
 namespace tablehaul {
-
-// Turns raw values into a column. It may keep scratch space, so each lane has its own.
-using ColumnDecoder = std::function<void(const RawColumn& raw, Column& column, const Place& place)>;
 
 // What every database's reader shares: rows are fetched raw, then decoded by column in batches that fit the
 // cache.
@@ -24,6 +22,8 @@ class RowReader : public Reader {
 
   virtual ColumnDecoder make_decoder(size_t column) const = 0;
 
+  void limit_to(const RowWindow& window) final { window_ = window; }
+
  protected:
   // Unnamed columns are called column1, column2 and so on.
   void set_schema(Schema schema);
@@ -32,6 +32,7 @@ class RowReader : public Reader {
   class RowChunk;
 
   Schema schema_;
+  RowWindow window_;
   uint64_t rows_fetched_ = 0;
 };
 

@@ -23,7 +23,8 @@ std::vector<size_t> ColumnPlan::find(const Schema& fields) const {
   for (size_t position = 0; position < fields.size() && !has_json_; ++position) {
     if (indexes[position] != kAbsent) continue;
     const auto [first, last] = by_folded_name_.equal_range(fold_case(fields[position].name));
-    if (std::distance(first, last) == 1 && !std::ranges::contains(indexes, first->second)) indexes[position] = first->second;
+    if (std::distance(first, last) == 1 && !std::ranges::contains(indexes, first->second))
+      indexes[position] = first->second;
   }
   return indexes;
 }
@@ -36,14 +37,20 @@ void ColumnPlan::add_columns(const Schema& fields, Typing typing) {
     if (indexes[position] == kAbsent) {
       by_name_.emplace(field.name, columns_.size());
       by_folded_name_.emplace(fold_case(field.name), columns_.size());
-      columns_.push_back({.field = field, .typing = typing, .is_selected = options_.columns.empty()});
+      // A format file mixes typed fields with text.
+      const Typing own = typing != Typing::stored || field.basis == Basis::stored ? typing
+                         : field.basis == Basis::declared                         ? Typing::declared
+                                                                                  : Typing::none;
+      columns_.push_back({.field = field, .typing = own, .is_selected = options_.columns.empty()});
       if (columns_.size() > kMaxColumns)
         throw Error(Cause::value, fmt::format("there are more than {} different columns", kMaxColumns));
       continue;
     }
     Planned& column = columns_[indexes[position]];
     column.field.nullable |= field.nullable;
-    if (column.typing == Typing::declared || field.source_type == kAlwaysNull) continue;
+    if (column.typing == Typing::declared || field.source_type == kAlwaysNull ||
+        (typing == Typing::stored && field.basis != Basis::stored))
+      continue;
     if (column.field.source_type == kAlwaysNull) {
       column.field = {.name = field.name, .type = field.type, .source_type = field.source_type};
       column.typing = typing;
@@ -78,16 +85,18 @@ size_t ColumnPlan::index_of(const std::string& name, std::string_view option, bo
       "Check the name. If the file has no header, pass --in-header no.");
 }
 
-void ColumnPlan::apply_options(bool has_open_fields, bool has_seen_all) {
+void ColumnPlan::apply_options(bool has_open_fields, bool has_seen_all, bool has_used_schema) {
   const bool may_add = has_open_fields && !has_seen_all;
   for (const auto& [option, fields] :
        {std::pair{"--schema", &options_.schema}, {"--type", &options_.types}}) {
+    if (has_used_schema && fields == &options_.schema) continue;
     for (const Field& field : *fields) {
       Planned& column =
           columns_[index_of(field.name, option, fields == &options_.schema ? has_open_fields : may_add)];
       if (field.source_type.empty()) continue;  // only a name was given
       column.field.type = field.type;
       column.field.source_type = field.source_type;
+      column.field.nullable = field.nullable;
       column.typing = Typing::declared;
     }
   }

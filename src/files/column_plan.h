@@ -38,7 +38,7 @@ class ColumnPlan {
 
   // Applies --schema, --type and --columns. With `has_open_fields` any record may bring a new field, so a
   // name that is not known is no mistake, unless every record has been seen.
-  void apply_options(bool has_open_fields, bool has_seen_all);
+  void apply_options(bool has_open_fields, bool has_seen_all, bool has_used_schema);
 
   // Where each of `fields` is among all columns, or kAbsent.
   std::vector<size_t> find(const Schema& fields) const;

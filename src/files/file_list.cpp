@@ -150,7 +150,7 @@ class Lister {
       return false;
     const std::string text = store_.read_whole(object, stop_);
     if (name.ends_with(".json") && !text.contains("\"entries\"")) return false;
-        std::set<std::string> seen;
+    std::set<std::string> seen;
     for (const ManifestEntry& entry : parse_redshift_manifest(text, source_.url())) {
       if (!seen.insert(entry.url).second) {
         note_(fmt::format("{} is listed twice, and is read once", entry.url));
@@ -161,7 +161,7 @@ class Lister {
         throw Error(Cause::value, fmt::format("{} lists the local file {}", source_.url(), entry.url));
       add_listed(location, location.store->stat(location.key, stop_), entry.size);
     }
-return true;
+    return true;
   }
 
   const Location& source_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "bytes/input.h"
 #include "dataset/manifest.h"
 #include "format/records.h"
 #include "store/store.h"
@@ -18,17 +19,26 @@ struct InputFile {
   std::optional<uint32_t> crc;         // from a dataset's manifest
   std::vector<PathValue> path_values;  // of the folders below the one that the user named
 
-  std::string name() const { return location.key == "-" ? "standard input" : location.url(); }
+  // For a stream that another program writes, which has only a name as its location.
+  std::function<std::unique_ptr<Input>(const std::stop_token&)> open;
+  std::function<void(uint64_t)> check_record_count;
+
+  std::string name() const {
+    return open ? location.key : location.key == "-" ? "standard input" : location.url();
+  }
 };
 
 struct FileList {
   std::string description;
   std::vector<InputFile> files;
   std::optional<Manifest> manifest;
-  bool is_sct_export = false;  // then `files` is everything in the folder, and its manifests say which are data
+  bool is_sct_export =
+      false;  // then `files` is everything in the folder, and its manifests say which are data
 };
 
-inline bool is_unit_manifest(std::string_view key) { return key == "unit.manifest" || key.ends_with("/unit.manifest"); }
+inline bool is_unit_manifest(std::string_view key) {
+  return key == "unit.manifest" || key.ends_with("/unit.manifest");
+}
 
 // Finds the store and key for a URL in a Redshift manifest.
 using Locator = std::function<Location(const std::string& url)>;

@@ -33,6 +33,8 @@ class FileSource final : public Source {
   Plan plan(const std::stop_token& stop) override {
     stop_first_with(stop);
     Plan plan{.units = {Unit{}}, .consistency = list_.manifest ? list_.manifest->consistency : "files"};
+    if (!options_.window.is_whole() && list_.files.size() > 1)
+      throw Error(Cause::usage, "--first-row and --last-row are for a single file");
     if (list_.manifest) {
       plan_.add_columns(list_.manifest->schema, Typing::stored);
       options_.spelling.decimal_mark = '.';
@@ -64,8 +66,8 @@ class FileSource final : public Source {
 
     const bool has_seen_all_fields = has_json_ && find_json_fields(stop);
     add_path_columns();
-    plan_.apply_options(has_json_, has_seen_all_fields);
-    if (!is_settled_ && first_->records->is_untyped()) survey_sample(first_, plan_);
+    plan_.apply_options(has_json_, has_seen_all_fields, first_->records->is_laid_out_by_schema());
+    if (!is_settled_ && first_->has_untyped_fields()) survey_sample(first_, plan_);
     conclude();
     note_missing_columns();
     return plan;
@@ -87,8 +89,11 @@ class FileSource final : public Source {
     uncounted.allow(Loss::characters);
     Batch batch;
     uint64_t rows = 0;
-    for (FileQueue::Cursor cursor; files.read(cursor, kMiB, plan_.selection().size(), uncounted); throw_if_stopped(stop)) {
-      for (std::vector<RowProblem> problems; in_file(cursor.file->name, [&] { return cursor.records->decode(batch, problems); });) rows += batch.rows;
+    for (FileQueue::Cursor cursor; files.read(cursor, kMiB, plan_.selection().size(), uncounted);
+         throw_if_stopped(stop)) {
+      for (std::vector<RowProblem> problems;
+           in_file(cursor.file->name, [&] { return cursor.records->decode(batch, problems); });)
+        rows += batch.rows;
     }
     return rows;
   }
@@ -202,8 +207,8 @@ class FileSource final : public Source {
       if (appearances_[index] == files_with_columns_) continue;
       Field& field = plan_.all()[index].field;
       field.nullable = true;
-      options_.note(fmt::format("column \"{}\" is in {} of {} files, and is absent from the others", field.name,
-                                appearances_[index], files_with_columns_));
+      options_.note(fmt::format("column \"{}\" is in {} of {} files, and is absent from the others",
+                                field.name, appearances_[index], files_with_columns_));
     }
   }
 

@@ -1,7 +1,9 @@
 #pragma once
 
+#include "format/bcp/format_file.h"
 #include "format/delimited/dialect.h"
 #include "format/records.h"
+#include "format/teradata/options.h"
 #include "pipeline/memory_budget.h"
 #include "pipeline/record_rules.h"
 #include "pipeline/source.h"
@@ -14,9 +16,14 @@ struct InputOptions {
   std::optional<std::string> format;
   DialectOptions dialect;
   bool trusts_encoding = false;
+  bool doubts_quotes = false;  // see DelimitedOptions
   std::optional<size_t> skip_lines;
   Schema schema;  // from --schema
-  Schema types;   // from --type
+  std::string schema_text;
+  Schema types;  // from --type
+  std::optional<bcp::FormatFile> format_file;
+  teradata::Options teradata;
+  RowWindow window;
   Spelling spelling;
   std::vector<std::string> columns;
   std::vector<std::string> record_root;

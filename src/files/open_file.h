@@ -15,6 +15,11 @@ struct OpenFile {
   std::vector<PathValue> path_values;
   std::unique_ptr<RecordFile> records;
 
+  bool has_untyped_fields() const {
+    return records->is_untyped() || std::ranges::any_of(records->schema(), [](const Field& field) {
+             return field.basis != Basis::stored;
+           });
+  }
   bool has_names() const { return records->dialect() == nullptr || records->dialect()->header; }
   bool has_semicolons() const {
     const Dialect* dialect = records->dialect();
@@ -25,9 +30,9 @@ struct OpenFile {
 // As they are stored.
 std::unique_ptr<Input> open_bytes(const InputFile& file, size_t read_ahead, const std::stop_token& stop);
 
-// For an export that a warehouse will load as it is, where a row taken for a header or a title would be lost. Returns false
-// if the options or the file's name say otherwise.
-bool assume_no_header(InputOptions& options, const InputFile& file);
+// For an export that a warehouse will load as it is, where a row taken for a header or a title would be lost,
+// and so would rows between two stray quotes. Returns whether it had to assume that there is no header.
+bool read_as_bare_export(InputOptions& options, const InputFile& file);
 
 // For text whose encoding nobody has named.
 void refuse_unmarked_utf16(Input& input);
@@ -43,9 +48,11 @@ auto in_file(const std::string& name, auto action) {
     return action();
   } catch (const Error& fault) {
     if (fault.cause() != Cause::value) throw;
-    throw Error(Cause::value,
-                name + (std::string_view(fault.what()).starts_with("line ") ? ", " : ": ") + fault.what(),
-                fault.remedy());
+    const std::string_view what = fault.what();
+    throw Error(
+        Cause::value,
+        name + (what.starts_with("line ") || what.starts_with("record ") ? ", " : ": ") + fault.what(),
+        fault.remedy());
   }
 }
 

@@ -23,7 +23,7 @@ inline constexpr std::string_view kAlwaysNull = "null";
 using Note = std::function<void(const std::string&)>;
 
 struct RowOrigin {
-  std::string_view unit;  // "line", or "row" in a format without lines
+  std::string_view unit;  // "line", or "row" or "record" in a format without lines
   uint64_t number = 0;
   std::string_view bytes;
 };
@@ -62,6 +62,8 @@ class RecordFile {
 
   // Whether its values are text with no types of their own.
   virtual bool is_untyped() const { return true; }
+  // Then it has used --schema, and each field's basis says whether it is typed.
+  virtual bool is_laid_out_by_schema() const { return false; }
   virtual std::optional<uint64_t> row_count() const { return std::nullopt; }
 
   // As it was given or recognised, if the file is delimited.
@@ -72,7 +74,8 @@ class RecordFile {
 
   virtual std::unique_ptr<Records> make_records(Losses& losses) = 0;
 
-  // The first records, without using them up. Only for untyped files, and only before any are read.
+  // The first records, without using them up. Only for files with untyped fields, and only before any are
+  // read.
   virtual std::unique_ptr<Records> make_sample(Losses& losses) { return make_records(losses); }
 };
 

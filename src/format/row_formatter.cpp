@@ -5,8 +5,13 @@
 namespace tablehaul {
 
 RowFormatter::RowFormatter(const Schema& schema, const std::vector<std::string>& before_fields,
-                           std::string_view row_end, Losses& losses)
-    : schema_(schema), losses_(losses), scratch_(schema.size()), fields_(schema.size()) {
+                           std::string_view row_end, Losses& losses, std::vector<size_t> columns)
+    : schema_(schema),
+      losses_(losses),
+      columns_(std::move(columns)),
+      scratch_(before_fields.size()),
+      fields_(before_fields.size()) {
+  while (columns_.size() < fields_.size()) columns_.push_back(columns_.size());
   for (const std::string& before : before_fields) separators_.append(before);
   separators_.append(row_end);
   row_end_ = separators_.view();
@@ -40,9 +45,10 @@ char* RowFormatter::interleave(size_t rows, const char* start, char* out, size_t
 
 void RowFormatter::append(const Batch& batch, Buffer& out, std::vector<size_t>& row_ends) {
   size_t size = batch.rows * separators_.size();
-  for (size_t index = 0; index < schema_.size(); ++index) {
-    const Place place{.column = schema_[index].name, .first_row = batch.first_row, .losses = &losses_};
-    const Column& fields = spell(batch.columns[index], schema_[index], place, scratch_[index]);
+  for (size_t index = 0; index < fields_.size(); ++index) {
+    const Field& field = schema_[columns_[index]];
+    const Place place{.column = field.name, .first_row = batch.first_row, .losses = &losses_};
+    const Column& fields = spell(batch.columns[columns_[index]], field, place, scratch_[index]);
     fields_[index].bytes = fields.data.data();
     fields_[index].offsets = fields.offsets.as<size_t>();
     size += fields.data.size();

@@ -12,9 +12,10 @@ namespace tablehaul {
 // It keeps scratch space, so each thread has its own.
 class RowFormatter {
  public:
-  // `before_fields` has the text that goes in front of each column's field.
+  // `before_fields` has the text that goes in front of each field. `columns` says whose each is, unless they
+  // are all in order.
   RowFormatter(const Schema& schema, const std::vector<std::string>& before_fields, std::string_view row_end,
-               Losses& losses);
+               Losses& losses, std::vector<size_t> columns = {});
   virtual ~RowFormatter() = default;
 
   // Appends the rows to `out`, and the offset in `out` of each row's end to `row_ends`.
@@ -44,6 +45,7 @@ class RowFormatter {
 
   const Schema& schema_;
   Losses& losses_;
+  std::vector<size_t> columns_;
   Buffer separators_;
   std::string_view row_end_;
   bool has_one_byte_between_ = true;

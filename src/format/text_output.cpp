@@ -6,18 +6,36 @@
 
 #include "bytes/encoding_names.h"
 #include "bytes/text_encoder.h"
+#include "format/bcp/field_formatter.h"
 #include "format/delimited/delimited_formatter.h"
 #include "format/jsonl/json_formatter.h"
 
 namespace tablehaul {
 namespace {
 
+std::unique_ptr<RowFormatter> make_formatter(const Dialect& dialect, const Schema& schema, Losses& losses) {
+  if (dialect.format_file) return bcp::make_field_formatter(*dialect.format_file, schema, losses);
+  if (dialect.format == "jsonl") return make_json_formatter(schema, losses);
+  if (!dialect.is_native()) return make_delimited_formatter(dialect, schema, losses);
+  if (schema.empty())
+    throw Error(Cause::value, "the source has no columns, which a native file needs",
+                "Give them with --schema.");
+  bcp::FormatFile format = bcp::native_format(schema, dialect.format.ends_with("wide"));
+  format.encoding = dialect.encoding;
+  return bcp::make_field_formatter(std::move(format), schema, losses);
+}
+
+// As bcp writes a file that starts with a field of Unicode text.
+bool has_mark(const Dialect& dialect) {
+  if (!dialect.format_file) return asks_for_mark(dialect.encoding);
+  return dialect.format_file->fields.front().is_wide() && dialect.format_file->fields.front().prefix == 0;
+}
+
 class TextBlocks final : public RowBlocks {
  public:
   TextBlocks(const Schema& schema, const Dialect& dialect, Compression compression, Losses& losses)
       : schema_(schema), dialect_(dialect), losses_(losses), compressor_(make_block_encoder(compression)) {
-    formatter_ = dialect.format == "jsonl" ? make_json_formatter(schema, losses)
-                                           : make_delimited_formatter(dialect, schema, losses);
+    formatter_ = make_formatter(dialect, schema, losses);
     if (dialect.is_transcoded()) encoder_.emplace(dialect.encoding);
   }
 
@@ -39,7 +57,8 @@ class TextBlocks final : public RowBlocks {
 
   // The byte order mark and the header. Returns false if the file has neither.
   bool encode_file_start(Block& block) {
-    if (asks_for_mark(dialect_.encoding)) text_.append(byte_order_mark_of(dialect_.encoding));
+    if (has_mark(dialect_))
+      text_.append(byte_order_mark_of(dialect_.format_file ? "utf-16" : dialect_.encoding));
     if (dialect_.header && !schema_.empty()) add(header_of(schema_));
     if (!text_.empty()) compressor_->encode(text_.view(), block);
     return !text_.empty();

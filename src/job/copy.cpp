@@ -29,6 +29,7 @@ void copy_unit(const Unit& unit, const CopyJob& job, Destination& destination, T
   // A failure stops this unit alone; stopping the run stops every unit.
   const ChildStop unit_stop(stop);
   const std::unique_ptr<Reader> reader = job.source.open(unit, unit_stop.source.get_token());
+  reader->limit_to(job.window);
   const auto make_screen = [&] { return screen_for(job, unit, *reader, destination); };
   const Schema schema = make_screen().schema();
   const std::unique_ptr<Writer> writer = destination.open(unit, schema, tally, unit_stop.source.get_token());
@@ -72,13 +73,14 @@ Plan rehearse_copy(const CopyJob& job, bool opens_source, const std::stop_token&
 Plan run_copy(const CopyJob& job, Tally& tally, const std::stop_token& stop) {
   std::unique_ptr<Destination> destination = checked_destination(job, stop);
   Plan plan = plan_for(*destination, job.source, stop);
-  if (job.wants_row_count && plan.estimated_rows.value_or(0) == 0) plan.estimated_rows = job.source.count_rows(stop);
+  if (job.wants_row_count && plan.estimated_rows.value_or(0) == 0)
+    plan.estimated_rows = job.source.count_rows(stop);
   tally.estimated_rows = plan.estimated_rows.value_or(0);
   if (!destination->can_start_over()) job.source.settle_schema(stop);
   try {
     copy_units(plan, job, std::move(destination), tally, stop);
   } catch (const SchemaOutgrown&) {
-    if (!job.source.settle_schema(stop)) throw;
+    if (job.commits_as_it_goes || !job.source.settle_schema(stop)) throw;
     copy_units(plan, job, checked_destination(job, stop), tally, stop);
   }
   return plan;

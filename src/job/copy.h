@@ -18,7 +18,9 @@ struct CopyJob {
   const RecordRules& rules;
   bool replaces;
   MemoryBudget budget;
-  bool wants_row_count = false;  // to make even parts
+  RowWindow window;
+  bool commits_as_it_goes = false;  // so that it cannot start over
+  bool wants_row_count = false;     // to make even parts
 };
 
 // Plans, streams each unit through the ring, and commits. Returns the plan that it ran.

@@ -96,7 +96,8 @@ std::optional<std::string> Substitutes::find(std::string_view column, Kind kind,
 
 bool RecordRules::ignores_late(const std::string& field, std::span<const std::string> opening_fields) const {
   return std::ranges::any_of(ignored, [&](const std::string& name) {
-    return name == field || (fold_case(name) == fold_case(field) && !std::ranges::contains(opening_fields, name));
+    return name == field ||
+           (fold_case(name) == fold_case(field) && !std::ranges::contains(opening_fields, name));
   });
 }
 

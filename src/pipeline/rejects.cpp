@@ -43,7 +43,7 @@ void Rejects::begin(bool may_replace, const std::stop_token& stop) {
   count_ = 0;
   if (!file_) return;
   const std::optional<ObjectInfo> existing = file_->store->stat(file_->key, stop);
-  if (existing && existing->size > 0 && !may_replace) {
+  if (existing && existing->size > 0 && !may_replace && !spelling_) {
     std::string start(std::min<uint64_t>(existing->size, kRecordStart.size()), '\0');
     file_->store->read(*existing, 0, start, stop);
     if (start != kRecordStart)
@@ -58,7 +58,7 @@ void Rejects::add(const Reject& reject) {
   const std::string message =
       fmt::format("{}{}: {}", reject.place(),
                   reject.column.empty() ? "" : fmt::format(", column \"{}\"", reject.column), reject.reason);
-  if (upload_) upload_->write(to_json_line(reject));
+  if (upload_) upload_->write(spelling_ ? spelling_(reject) : to_json_line(reject));
   if (++count_ > limit_) {
     commit();
     if (limit_ == 0)

@@ -30,6 +30,10 @@ class Rejects {
   Rejects(uint64_t limit, std::optional<Location> file, std::function<void(const std::string&)> note)
       : limit_(limit), file_(std::move(file)), note_(std::move(note)) {}
 
+  // Another way than JSON Lines to write them. Such a file is always overwritten.
+  using Spelling = std::function<std::string(const Reject&)>;
+  void spell_with(Spelling spelling) { spelling_ = std::move(spelling); }
+
   uint64_t limit() const { return limit_; }
   uint64_t count() const { return count_; }
 
@@ -45,6 +49,7 @@ class Rejects {
   uint64_t limit_;
   std::optional<Location> file_;
   std::function<void(const std::string&)> note_;
+  Spelling spelling_;
   std::unique_ptr<Upload> upload_;
   uint64_t count_ = 0;
   uint64_t told_ = 0;

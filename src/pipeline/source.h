@@ -11,6 +11,7 @@
 #include "pipeline/rejects.h"
 #include "table/batch.h"
 #include "table/losses.h"
+#include "table/row_window.h"
 
 namespace tablehaul {
 
@@ -66,6 +67,9 @@ class Reader {
 
   virtual const Schema& schema() const = 0;
   virtual std::unique_ptr<Chunk> make_chunk(Losses& losses) = 0;
+
+  // Before the first chunk. Files take their window when they are opened.
+  virtual void limit_to(const RowWindow& /*window*/) {}
 };
 
 // For each field, the type of the column that awaits it, if there is one.
@@ -85,7 +89,8 @@ class Source {
   // Reads no rows and changes nothing.
   virtual Plan plan(const std::stop_token& stop) = 0;
 
-  // After a `plan` without an estimate: counts the rows, if that can be done without using them up and costs little.
+  // After a `plan` without an estimate: counts the rows, if that can be done without using them up and costs
+  // little.
   virtual std::optional<uint64_t> count_rows(const std::stop_token& /*stop*/) { return std::nullopt; }
 
   // When `stop` fires, any wait in this call or in the reader ends with an error.

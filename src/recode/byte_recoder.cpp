@@ -14,7 +14,8 @@ namespace {
 
 class CountedInput final : public Input {
  public:
-  CountedInput(std::unique_ptr<Input> input, std::atomic<uint64_t>& count) : input_(std::move(input)), count_(count) {}
+  CountedInput(std::unique_ptr<Input> input, std::atomic<uint64_t>& count)
+      : input_(std::move(input)), count_(count) {}
 
  private:
   size_t produce(std::span<char> into) override {
@@ -30,7 +31,8 @@ class CountedInput final : public Input {
 // Any bytes would pass for Latin-1.
 void refuse_binary(const Item& item, Input& input) {
   const NameMeaning named = meaning_of_name(item.source.location.key);
-  if (named.format == "parquet" || input.peek(5).starts_with("PAR1\x15") || (!named.foreign_extension.empty() && named.foreign_extension != ".bz2"))
+  if (named.format == "parquet" || input.peek(5).starts_with("PAR1\x15") ||
+      (!named.foreign_extension.empty() && named.foreign_extension != ".bz2"))
     throw Error(Cause::value, "it is not a text file", "Choose the text files with a glob or --tables.");
 }
 
@@ -39,7 +41,8 @@ class ByteRecoder final : public Recoder {
   explicit ByteRecoder(Recoding recoding) : recoding_(std::move(recoding)) {}
 
   std::string settings(const Item& /*item*/) const override {
-    return fmt::format("{} to {}, bom {}", recoding_.from.empty() ? kUtf8 : recoding_.from, without_mark(recoding_.to),
+    return fmt::format("{} to {}, bom {}", recoding_.from.empty() ? kUtf8 : recoding_.from,
+                       without_mark(recoding_.to),
                        std::array{"yes", "no", "keep"}.at(static_cast<size_t>(recoding_.mark)));
   }
 
@@ -52,24 +55,32 @@ class ByteRecoder final : public Recoder {
     const ChildStop own(turn.stop);
     std::string_view codec = "none";
     const std::unique_ptr<Input> input = decompress(
-        std::make_unique<CountedInput>(open_bytes(item.source, turn.budget.downloads(), own.source.get_token()), turn.bytes_read), codec);
+        std::make_unique<CountedInput>(
+            open_bytes(item.source, turn.budget.downloads(), own.source.get_token()), turn.bytes_read),
+        codec);
     refuse_binary(item, *input);
-    const bool may_have_mark = !recoding_.trusts_encoding || recoding_.from.empty() || recoding_.from.starts_with('u');
-    const std::optional<std::string> marked = may_have_mark ? take_byte_order_mark(*input, recoding_.from) : std::nullopt;
-    const std::string from = marked.value_or(recoding_.from.empty() ? std::string(kUtf8) : without_mark(recoding_.from));
+    const bool may_have_mark =
+        !recoding_.trusts_encoding || recoding_.from.empty() || recoding_.from.starts_with('u');
+    const std::optional<std::string> marked =
+        may_have_mark ? take_byte_order_mark(*input, recoding_.from) : std::nullopt;
+    const std::string from =
+        marked.value_or(recoding_.from.empty() ? std::string(kUtf8) : without_mark(recoding_.from));
     if (!recoding_.trusts_encoding && EncodingTraits::of(from).extends_ascii) refuse_unmarked_utf16(*input);
-    const bool writes_mark = recoding_.mark == ByteOrderMark::yes || (recoding_.mark == ByteOrderMark::keep && marked);
+    const bool writes_mark =
+        recoding_.mark == ByteOrderMark::yes || (recoding_.mark == ByteOrderMark::keep && marked);
     const TextConversion conversion{.from = from,
                                     .to = without_mark(recoding_.to),
                                     .trusts_encoding = recoding_.trusts_encoding,
                                     .first_offset = marked ? byte_order_mark_of(from).size() : 0,
                                     .start = writes_mark ? byte_order_mark_of(recoding_.to) : "",
                                     .compression = compression_for(item, codec, recoding_.level)};
-    HeldFile file{.upload = item.destination.store->upload(item.destination.key, turn.precondition, turn.stop)};
-    run_text_ring(*input, conversion, turn.budget, turn.tally.losses, own.source, [&](std::string_view bytes) {
-      file.upload->write(bytes);
-      turn.tally.bytes += bytes.size();
-    });
+    HeldFile file{.upload =
+                      item.destination.store->upload(item.destination.key, turn.precondition, turn.stop)};
+    run_text_ring(*input, conversion, turn.budget, turn.tally.losses, own.source,
+                  [&](std::string_view bytes) {
+                    file.upload->write(bytes);
+                    turn.tally.bytes += bytes.size();
+                  });
     return file;
   }
 
@@ -78,6 +89,8 @@ class ByteRecoder final : public Recoder {
 
 }  // namespace
 
-std::unique_ptr<Recoder> make_byte_recoder(Recoding recoding) { return std::make_unique<ByteRecoder>(std::move(recoding)); }
+std::unique_ptr<Recoder> make_byte_recoder(Recoding recoding) {
+  return std::make_unique<ByteRecoder>(std::move(recoding));
+}
 
 }  // namespace tablehaul::recode

@@ -28,7 +28,8 @@ Journal::Journal(const TreePlan& plan, const std::stop_token& stop) : root_(plan
     if (const auto file = item.destination.store->stat(item.destination.key, stop)) files_[item.path] = *file;
     return;
   }
-  for (const ObjectInfo& object : root_->store->list(root_->key, stop, Depth::any)) files_[object.key.substr(root_->key.size())] = object;
+  for (const ObjectInfo& object : root_->store->list(root_->key, stop, Depth::any))
+    files_[object.key.substr(root_->key.size())] = object;
 }
 
 std::optional<ObjectInfo> Journal::file_at(const std::string& path) const {
@@ -48,10 +49,26 @@ std::optional<Record> Journal::read(const std::string& path, const std::stop_tok
                   .replaced_version = json.at("replaced_version"),
                   .size = json.at("size"),
                   .changed = json.at("changed"),
-                  .table = json.contains("table") ? std::optional(Manifest::from_json(json.at("table").dump(), object->key)) : std::nullopt};
+                  .table = json.contains("table")
+                               ? std::optional(Manifest::from_json(json.at("table").dump(), object->key))
+                               : std::nullopt};
   } catch (const Json::exception&) {
     return std::nullopt;  // and so its file is someone else's, which only --mode replace overwrites
   }
+}
+
+std::vector<std::string> Journal::orphans(const TreePlan& plan, const std::stop_token& stop) const {
+  std::set<std::string> planned;
+  for (const Item& item : plan.items) planned.insert({item.path, folder_of(item.path)});
+  std::vector<std::string> keys;
+  for (const auto& [path, file] : files_) {
+    if (plan.source_folder.empty() || planned.contains(path) || !planned.contains(folder_of(path))) continue;
+    const std::optional<Record> record = read(path, stop);
+    if (record && record->size == file.size && !plan.sources.contains(record->source) &&
+        record->source.starts_with(percent_encode_beyond_ascii(plan.source_folder)))
+      keys.push_back(file.key);
+  }
+  return keys;
 }
 
 void Journal::write(const std::string& path, const Record& record, const std::stop_token& stop) const {

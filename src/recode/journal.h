@@ -2,8 +2,9 @@
 
 // What a tree's earlier runs have done: one small record for each file, in _recode/ at the destination.
 //
-// A record is written just before its file is committed, and names the version that the file will replace. So the
-// file is done if it has another version than that, and the recorded size. No crash leaves a file without a record.
+// A record is written just before its file is committed, and names the version that the file will replace. So
+// the file is done if it has another version than that, and the recorded size. No crash leaves a file without
+// a record.
 
 #include <map>
 
@@ -34,6 +35,9 @@ class Journal {
 
   std::optional<Record> read(const std::string& path, const std::stop_token& stop) const;
   void write(const std::string& path, const Record& record, const std::stop_token& stop) const;
+
+  // The keys of files beside the plan's that an earlier run wrote, and whose source is no longer there.
+  std::vector<std::string> orphans(const TreePlan& plan, const std::stop_token& stop) const;
 
  private:
   std::optional<Location> root_;

@@ -30,9 +30,9 @@ struct RecodeTally {
   Losses losses;
 };
 
-// Converts the files that are not done, the largest first. A file that fails does not stop the others. Returns an
-// outcome for each item.
-std::vector<Outcome> run_recode(const TreePlan& plan, const Journal& journal, const Recoder& recoder, const RunOptions& options,
-                                RecodeTally& tally, const std::stop_token& stop);
+// Converts the files that are not done, the largest first. A file that fails does not stop the others.
+// Returns an outcome for each item.
+std::vector<Outcome> run_recode(const TreePlan& plan, const Journal& journal, const Recoder& recoder,
+                                const RunOptions& options, RecodeTally& tally, const std::stop_token& stop);
 
 }  // namespace tablehaul::recode

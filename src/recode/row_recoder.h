@@ -14,8 +14,8 @@ struct RowRecoding {
   std::optional<int> level;
 };
 
-// For a warehouse: reads each file's rows, checks them, and writes them in the target's dialect. That keeps the
-// source's delimiter and header.
+// For a warehouse: reads each file's rows, checks them, and writes them in the target's dialect. That keeps
+// the source's delimiter and header.
 std::unique_ptr<Recoder> make_row_recoder(RowRecoding recoding);
 
 }  // namespace tablehaul::recode

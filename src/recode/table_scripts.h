@@ -15,8 +15,8 @@ class TableScripts {
   // Before the files change, so that no script describes files that are gone.
   void remove_old() const;
 
-  // Writes _load.sql for each table that is whole and, if all are, one for them all in the root. Returns why any has none,
-  // unless that is a file that failed.
+  // Writes _load.sql for each table that is whole and, if all are, one for them all in the root. Returns why
+  // any has none, unless that is a file that failed.
   std::vector<Error> write(const std::vector<Outcome>& outcomes, const std::stop_token& stop) const;
 
  private:

@@ -53,7 +53,8 @@ class TextLane final : public Lane {
         compressor_(make_block_encoder(stream.conversion.compression)),
         may_lose_(stream.losses.allows(Loss::characters)),
         is_stateful_(at_start_.traits().form == Form::stateful),
-        can_fail_(!may_lose_ && (at_start_.traits().form != Form::latin1 || !encoder_.traits().is_unicode())) {}
+        can_fail_(!may_lose_ &&
+                  (at_start_.traits().form != Form::latin1 || !encoder_.traits().is_unicode())) {}
 
   std::optional<size_t> read() override {
     if (stream_.has_ended) return std::nullopt;
@@ -88,7 +89,9 @@ class TextLane final : public Lane {
       stream_.check.suspect_utf8();
       const std::string_view before = utf8_.view().substr(0, fault_->text_offset);
       const uint64_t line = stream_.lines + static_cast<uint64_t>(std::ranges::count(before, '\n')) + 1;
-      throw Error(Cause::value, fmt::format("line {}, byte offset {}: {}", line, offset_ + fault_->offset, fault_->problem), fault_->remedy);
+      throw Error(Cause::value,
+                  fmt::format("line {}, byte offset {}: {}", line, offset_ + fault_->offset, fault_->problem),
+                  fault_->remedy);
     }
     stream_.lines += lines_;
     stream_.losses.accept(Loss::characters, std::exchange(lost_, 0));
@@ -120,8 +123,13 @@ class TextLane final : public Lane {
       if (!may_lose_) {
         fault_ = {.offset = bytes.size() - rest.size(),
                   .text_offset = utf8_.size(),
-                  .problem = fmt::format("{:02X} is not valid {}", fmt::join(std::span(reinterpret_cast<const uint8_t*>(rest.data()), invalid), " "), stream_.conversion.from),
-                  .remedy = "Name the file's encoding with --in-encoding, or pass --allow-loss characters to replace what is not."};
+                  .problem = fmt::format(
+                      "{:02X} is not valid {}",
+                      fmt::join(std::span(reinterpret_cast<const uint8_t*>(rest.data()), invalid), " "),
+                      stream_.conversion.from),
+                  .remedy =
+                      "Name the file's encoding with --in-encoding, or pass --allow-loss characters to "
+                      "replace what is not."};
         break;
       }
       utf8_.append(encoder_.traits().is_unicode() ? "\uFFFD" : "?");
@@ -138,11 +146,14 @@ class TextLane final : public Lane {
     if (lacking.count > 0 && !may_lose_) {
       std::array<char32_t, 4> characters{};
       const std::string_view start = utf8_.view().substr(lacking.first, 4);
-      std::ignore = simdutf::convert_valid_utf8_to_utf32(start.data(), simdutf::trim_partial_utf8(start.data(), start.size()), characters.data());
-      fault_ = {.offset = at_start_.offset_of(raw_.view(), lacking.first),
-                .text_offset = lacking.first,
-                .problem = fmt::format("{} has no character U+{:04X}", stream_.conversion.to, uint32_t{characters[0]}),
-                .remedy = "Choose another --out-encoding, or pass --allow-loss characters to write ? instead."};
+      std::ignore = simdutf::convert_valid_utf8_to_utf32(
+          start.data(), simdutf::trim_partial_utf8(start.data(), start.size()), characters.data());
+      fault_ = {
+          .offset = at_start_.offset_of(raw_.view(), lacking.first),
+          .text_offset = lacking.first,
+          .problem =
+              fmt::format("{} has no character U+{:04X}", stream_.conversion.to, uint32_t{characters[0]}),
+          .remedy = "Choose another --out-encoding, or pass --allow-loss characters to write ? instead."};
     }
     return encoded_.view();
   }
@@ -170,14 +181,15 @@ class TextLane final : public Lane {
 
 void run_text_ring(Input& input, const TextConversion& conversion, const MemoryBudget& budget, Losses& losses,
                    const std::stop_source& stop, const StreamEncoder::Output& output) {
-  Stream stream{.input = input,
-                .conversion = conversion,
-                .losses = losses,
-                .line_end = line_end_for(conversion),
-                .decoder = TextDecoder(conversion.from),
-                .offset = conversion.first_offset,
-                .check = EncodingCheck(conversion.trusts_encoding ? "utf-8" : conversion.from),
-                .packer = make_stream_encoder(conversion.compression, budget.threads, budget.codec(), output)};
+  Stream stream{
+      .input = input,
+      .conversion = conversion,
+      .losses = losses,
+      .line_end = line_end_for(conversion),
+      .decoder = TextDecoder(conversion.from),
+      .offset = conversion.first_offset,
+      .check = EncodingCheck(conversion.trusts_encoding ? "utf-8" : conversion.from),
+      .packer = make_stream_encoder(conversion.compression, budget.threads, budget.codec(), output)};
   stream.packer->begin();
   if (!conversion.start.empty()) {
     Buffer start;

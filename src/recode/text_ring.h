@@ -19,8 +19,8 @@ struct TextConversion {
   Compression compression;
 };
 
-// Takes `input` through the ring: it is read and cut between characters in turn, and decoded, encoded and compressed
-// in parallel. A fault names its line and byte offset. `stop` is as for run_ring.
+// Takes `input` through the ring: it is read and cut between characters in turn, and decoded, encoded and
+// compressed in parallel. A fault names its line and byte offset. `stop` is as for run_ring.
 void run_text_ring(Input& input, const TextConversion& conversion, const MemoryBudget& budget, Losses& losses,
                    const std::stop_source& stop, const StreamEncoder::Output& output);
 

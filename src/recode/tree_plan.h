@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "recode/recoder.h"
 
 namespace tablehaul::recode {
@@ -7,6 +9,9 @@ namespace tablehaul::recode {
 struct TreePlan {
   std::vector<Item> items;
   std::optional<Location> root;  // of the destination, unless that is a single file
+  // If the source is a whole folder: its canonical URL, and those of all its files, chosen or not.
+  std::string source_folder;
+  std::set<std::string> sources;
 };
 
 struct TreeRequest {

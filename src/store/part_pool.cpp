@@ -16,7 +16,8 @@ constexpr size_t kUsualBytesInFlight = 8 * kFirstSize;
 
 size_t part_size(size_t index, size_t memory, PartLimits limits) {
   if (index >= limits.most - 1'300) return limits.largest;
-  return std::max(kFirstSize, std::min({kFirstSize << std::min<size_t>(index / 500, 16), memory / 2, limits.largest}));
+  return std::max(kFirstSize,
+                  std::min({kFirstSize << std::min<size_t>(index / 500, 16), memory / 2, limits.largest}));
 }
 
 PartPool::Lease PartPool::take(size_t size, const std::stop_token& stop) {

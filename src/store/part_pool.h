@@ -16,8 +16,9 @@ struct PartLimits {
   size_t largest;
 };
 
-// The size of part `index` (from 0) of an object whose size is not known ahead. Parts double every 500 while two fit in
-// `memory`. The last 1,300 are as large as can be, which reaches 5 TiB whatever the memory; Buffer stages those on disk.
+// The size of part `index` (from 0) of an object whose size is not known ahead. Parts double every 500 while
+// two fit in `memory`. The last 1,300 are as large as can be, which reaches 5 TiB whatever the memory; Buffer
+// stages those on disk.
 size_t part_size(size_t index, size_t memory, PartLimits limits);
 
 // The buffers that all uploads to a store share. Waiting for one is what holds the ring back.

@@ -12,7 +12,8 @@ namespace {
 
 class PartedUpload final : public Upload {
  public:
-  PartedUpload(std::unique_ptr<PartRequests> requests, PartPool& pool, PartLimits limits, const std::stop_token& stop)
+  PartedUpload(std::unique_ptr<PartRequests> requests, PartPool& pool, PartLimits limits,
+               const std::stop_token& stop)
       : requests_(std::move(requests)), pool_(pool), limits_(limits), stop_(stop) {
     ++pool_.uploads;
   }
@@ -49,7 +50,8 @@ class PartedUpload final : public Upload {
       if (!is_in_doubt) throw;
       // The answer to an attempt that succeeded may have been lost.
       if (is_published()) return;
-      throw CommitInDoubt(failure.cause(), fmt::format("{}; an earlier attempt may have succeeded", failure.what()),
+      throw CommitInDoubt(failure.cause(),
+                          fmt::format("{}; an earlier attempt may have succeeded", failure.what()),
                           "Look at the destination before appending again.", Error::Retry::may_help);
     }
   }
@@ -65,7 +67,9 @@ class PartedUpload final : public Upload {
       const PartPool::Lease body = std::move(lease);  // back to the pool when sent, not when collected
       return requests_->send_part(index, *body, stop_.source.get_token());
     }));
-    while (!sending_.empty() && sending_.front().wait_for(std::chrono::seconds(0)) == std::future_status::ready) collect_oldest_part();
+    while (!sending_.empty() &&
+           sending_.front().wait_for(std::chrono::seconds(0)) == std::future_status::ready)
+      collect_oldest_part();
   }
 
   // Waits for the part, and throws if it failed.
@@ -93,8 +97,8 @@ class PartedUpload final : public Upload {
 
 }  // namespace
 
-std::unique_ptr<Upload> make_parted_upload(std::unique_ptr<PartRequests> requests, PartPool& pool, PartLimits limits,
-                                           const std::stop_token& stop) {
+std::unique_ptr<Upload> make_parted_upload(std::unique_ptr<PartRequests> requests, PartPool& pool,
+                                           PartLimits limits, const std::stop_token& stop) {
   return std::make_unique<PartedUpload>(std::move(requests), pool, limits, stop);
 }
 

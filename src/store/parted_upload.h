@@ -5,14 +5,16 @@
 
 namespace tablehaul {
 
-// One object's requests to a store that takes large ones in parts. Destroying it abandons what is not complete.
+// One object's requests to a store that takes large ones in parts. Destroying it abandons what is not
+// complete.
 class PartRequests {
  public:
   virtual ~PartRequests() = default;
 
   // The two that publish the object set `is_in_doubt` if an attempt that failed may have had its effect.
   virtual void put_whole(Buffer& body, bool& is_in_doubt, const std::stop_token& stop) = 0;
-  virtual void complete(const std::vector<std::string>& receipts, bool& is_in_doubt, const std::stop_token& stop) = 0;
+  virtual void complete(const std::vector<std::string>& receipts, bool& is_in_doubt,
+                        const std::stop_token& stop) = 0;
 
   virtual void begin_parts(const std::stop_token& /*stop*/) {}
   // From any thread. Returns what `complete` needs to know of the part.
@@ -23,8 +25,8 @@ class PartRequests {
 };
 
 // Sends parts in the background as they fill, and publishes them last. A small object takes one request.
-std::unique_ptr<Upload> make_parted_upload(std::unique_ptr<PartRequests> requests, PartPool& pool, PartLimits limits,
-                                           const std::stop_token& stop);
+std::unique_ptr<Upload> make_parted_upload(std::unique_ptr<PartRequests> requests, PartPool& pool,
+                                           PartLimits limits, const std::stop_token& stop);
 
 inline constexpr size_t kRemovalsAtOnce = 16;
 

@@ -11,7 +11,8 @@ void probe_endpoint(const std::string& endpoint, const std::string& accepted_log
   const bool is_encrypted = scheme_of(endpoint) == "https";
   const HostAndPort address = split_host_and_port(parse_database_url(endpoint).address);
   if (!environment("https_proxy") && !environment("HTTPS_PROXY")) {
-    const Socket socket(address.host, address.port.value_or(is_encrypted ? 443 : 80), deadline_after(std::chrono::seconds(15)), stop, report);
+    const Socket socket(address.host, address.port.value_or(is_encrypted ? 443 : 80),
+                        deadline_after(std::chrono::seconds(15)), stop, report);
   }
   // Any answer from the store proves TLS, and any but a refusal of the key proves the login.
   const auto report_login = [&] {

@@ -76,9 +76,12 @@ class Store {
   virtual std::vector<ObjectInfo> list(const std::string& folder, const std::stop_token& stop,
                                        Depth depth) = 0;
 
-  // The same at any depth, a page at a time and in no order, so that work on one can overlap the wait for the next.
+  // The same at any depth, a page at a time and in no order, so that work on one can overlap the wait for the
+  // next.
   using PageHandler = std::function<void(std::vector<ObjectInfo> page)>;
-  virtual void list_pages(const std::string& folder, const std::stop_token& stop, const PageHandler& take) { take(list(folder, stop, Depth::any)); }
+  virtual void list_pages(const std::string& folder, const std::stop_token& stop, const PageHandler& take) {
+    take(list(folder, stop, Depth::any));
+  }
 
   virtual std::optional<ObjectInfo> stat(const std::string& key, const std::stop_token& stop) = 0;
 

@@ -13,7 +13,8 @@ void TableProfile::merge(const TableProfile& other) {
     column.has_empty |= more.has_empty;
     column.most_bytes = std::max(column.most_bytes, more.most_bytes);
     column.most_units = std::max(column.most_units, more.most_units);
-    if (more.seen_type) column.seen_type = type_for_both(column.seen_type.value_or(*more.seen_type), *more.seen_type);
+    if (more.seen_type)
+      column.seen_type = type_for_both(column.seen_type.value_or(*more.seen_type), *more.seen_type);
   }
 }
 

@@ -4,6 +4,7 @@
 // serial and cheap. Turning values into columns, with the `gather` functions, is parallel.
 
 #include <cstdint>
+#include <functional>
 #include <string_view>
 
 #include "base/buffer.h"
@@ -29,6 +30,9 @@ struct RawColumn {
 
   Cell operator[](size_t row) const { return cells[row * stride]; }
 };
+
+// Turns raw values into a column. It may keep scratch space, so each lane has its own.
+using ColumnDecoder = std::function<void(const RawColumn& raw, Column& column, const Place& place)>;
 
 struct RawRows {
   // Offsets have 32 bits, which leaves this much for a row that ends a chunk.

@@ -64,7 +64,8 @@ struct Field {
   bool nullable = true;
   std::string source_type;  // as the source calls it, such as "nvarchar(50)"
   Basis basis = Basis::stored;
-  Spelling spelling;  // for whoever converts its text
+  Spelling spelling;         // for whoever converts its text
+  size_t column_number = 0;  // in the table that takes it, from 1, if a format file says
 };
 
 using Schema = std::vector<Field>;

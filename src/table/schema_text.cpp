@@ -47,9 +47,11 @@ constexpr std::array<SqlType, 20> kSqlTypes{{
     {"|timestamp|", {Kind::timestamp, 0, 6}},
     {"|datetimeoffset|timestamptz|timestamp_offset|", {Kind::timestamp_offset, 0, 7}},
     {"|uniqueidentifier|uuid|", {Kind::uuid}},
-    {"|binary|varbinary|bytea|blob|image|rowversion|hierarchyid|geometry|geography|", {Kind::binary}},
+    {"|binary|varbinary|byte|varbyte|bytea|blob|image|rowversion|hierarchyid|geometry|geography|",
+     {Kind::binary}},
     {"|text|string|char|varchar|nchar|nvarchar|ntext|character|character varying|national character|"
-     "national character varying|clob|xml|json|jsonb|sysname|sql_variant|variant|",
+     "national character varying|clob|xml|json|jsonb|sysname|sql_variant|variant|interval|period|long|long "
+     "varchar|graphic|vargraphic|",
      {Kind::string}},
 }};
 
@@ -75,12 +77,6 @@ void apply_arguments(Type& type, const std::vector<uint64_t>& numbers, std::stri
   }
 }
 
-bool has_words(Tokens tokens, std::initializer_list<std::string_view> words) {
-  return !std::ranges::search(tokens, words, [](const Token& token, std::string_view word) {
-            return token.is(word);
-          }).empty();
-}
-
 Field field_of_type(Tokens tokens) {
   std::string name = tokens.empty() ? "" : to_lower(tokens[0].text);
   size_t next = 1;
@@ -90,17 +86,25 @@ Field field_of_type(Tokens tokens) {
   }
   const SqlType* known = find_type(name);
   if (known == nullptr) throw unreadable(fmt::format("'{}' is not a known type", name));
-  Field field{
-      .name = {}, .type = known->type, .nullable = !has_words(tokens, {"not", "null"}), .source_type = name};
+  Field field{.name = {},
+              .type = known->type,
+              .nullable = !has_words(tokens, {"not", "null"}) && !has_words(tokens, {"primary", "key"}) &&
+                          !has_words(tokens, {"identity"}),
+              .source_type = name};
   std::vector<uint64_t> numbers;
   if (next < tokens.size() && tokens[next].is("(")) {
     for (; next < tokens.size() && !tokens[next - 1].is(")"); ++next) {
       field.source_type += to_lower(tokens[next].text);
       if (const auto number = parse_unsigned(tokens[next].text)) numbers.push_back(*number);
+      if (tokens[next].is("*")) numbers.push_back(kMaxDecimalDigits);
     }
   }
   if (name == "timestamp" && has_words(tokens, {"with", "time", "zone"}))
     field.type.kind = Kind::timestamp_offset;
+  if (name == "time" && has_words(tokens, {"with", "time", "zone"})) {
+    field.type = {};
+    return field;
+  }
   if (name == "timestamptz") field.type.scale = 6;
   apply_arguments(field.type, numbers, field.source_type);
   return field;
@@ -117,7 +121,7 @@ bool is_constraint(Tokens item) {
 
 Field parse_sql_type(std::string_view text) { return field_of_type(tokenise_sql(text)); }
 
-Schema parse_schema(std::string_view text) {
+std::vector<ColumnDefinition> parse_definitions(std::string_view text) {
   const std::vector<Token> all = tokenise_sql(text);
   Tokens rest = all;
   const auto create = std::ranges::find_if(rest, [](const Token& token) { return token.is("create"); });
@@ -127,13 +131,30 @@ Schema parse_schema(std::string_view text) {
 
   // Commas end columns. In a list without any, line breaks do.
   const bool is_by_lines = create == Tokens(all).end() && split_sql_list(rest).size() == 1;
-  Schema schema;
+  std::vector<ColumnDefinition> columns;
+  std::vector<std::string> key;
   for (const std::vector<Token>& item : split_sql_list(rest, is_by_lines)) {
-    if (item.empty() || is_constraint(item)) continue;
-    Field& field = schema.emplace_back(item.size() == 1 ? Field{} : field_of_type(Tokens(item).subspan(1)));
-    field.name = item[0].text;
+    if (item.empty()) continue;
+    if (is_constraint(item)) {
+      if (!has_words(item, {"primary", "key"})) continue;
+      for (auto token = std::ranges::find(item, "(", &Token::written); token != item.end() && !token->is(")");
+           ++token)
+        key.push_back(to_lower(token->text));
+      continue;
+    }
+    columns.push_back({.field = item.size() == 1 ? Field{} : field_of_type(Tokens(item).subspan(1)),
+                       .tokens = {item.begin() + 1, item.end()}});
+    columns.back().field.name = item[0].text;
   }
-  if (schema.empty()) throw unreadable("the schema has no columns");
+  if (columns.empty()) throw unreadable("the schema has no columns");
+  for (ColumnDefinition& column : columns)
+    column.field.nullable &= !std::ranges::contains(key, to_lower(column.field.name));
+  return columns;
+}
+
+Schema parse_schema(std::string_view text) {
+  Schema schema;
+  for (const ColumnDefinition& column : parse_definitions(text)) schema.push_back(column.field);
   return schema;
 }
 

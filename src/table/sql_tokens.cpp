@@ -27,11 +27,11 @@ std::vector<SqlToken> tokenise_sql(std::string_view text) {
   const auto skip_to = [&](size_t position) { text.remove_prefix(std::min(position, text.size())); };
   while (!text.empty()) {
     if (text.starts_with("--")) {
-      skip_to(text.find('\n'));
+      skip_to(text.find_first_of("\r\n"));
     } else if (text.starts_with("/*")) {
       skip_to(std::min(text.find("*/"), text.size()) + 2);
     } else if (std::string_view(" \t\r\n").contains(text[0])) {
-      starts_line |= text[0] == '\n';
+      starts_line |= text[0] == '\n' || text[0] == '\r';
       skip_to(1);
     } else {
       const bool is_quoted = std::string_view("[\"`'").contains(text[0]);
@@ -47,6 +47,12 @@ std::vector<SqlToken> tokenise_sql(std::string_view text) {
     }
   }
   return tokens;
+}
+
+bool has_words(std::span<const SqlToken> tokens, std::initializer_list<std::string_view> words) {
+  return !std::ranges::search(tokens, words, [](const SqlToken& token, std::string_view word) {
+            return token.is(word);
+          }).empty();
 }
 
 std::vector<std::vector<SqlToken>> split_sql_list(std::span<const SqlToken> tokens, bool also_at_lines) {

@@ -21,6 +21,9 @@ struct SqlToken {
 // It passes over comments.
 std::vector<SqlToken> tokenise_sql(std::string_view text);
 
+// Whether those words follow one another somewhere.
+bool has_words(std::span<const SqlToken> tokens, std::initializer_list<std::string_view> words);
+
 // The items of a list that ends with `tokens`, or at its closing parenthesis.
 std::vector<std::vector<SqlToken>> split_sql_list(std::span<const SqlToken> tokens,
                                                   bool also_at_lines = false);

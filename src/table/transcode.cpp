@@ -3,7 +3,9 @@
 #include <simdutf.h>
 
 #include "base/text.h"
+#include "bytes/encoding_names.h"
 #include "bytes/simd.h"
+#include "bytes/text_decoder.h"
 
 namespace tablehaul {
 namespace {
@@ -93,6 +95,33 @@ void repair_utf8(Column& column, Buffer& scratch,
     }
     scratch.append(value);
   });
+}
+
+ColumnDecoder make_text_decoder(const Type& type, const std::string& encoding) {
+  const std::string plain = without_mark(encoding);
+  const bool is_wide = plain == "utf-16le";
+  if (!is_wide && !EncodingTraits::of(plain).extends_ascii)
+    throw Error(Cause::usage, "fields of this format cannot be in " + encoding,
+                "Name UTF-8, UTF-16 or a code page.");
+  const CodePage* page = is_wide || plain == kUtf8 ? nullptr : &CodePage::named(plain);
+  return [=, scratch = std::make_shared<Buffer>()](const RawColumn& raw, Column& column, const Place& place) {
+    gather_bytes(raw, type, column);
+    if (is_wide) {
+      for (size_t row = 0; row < raw.rows; ++row) {
+        if (column.offsets.as<size_t>()[row + 1] % 2 != 0)
+          place.refuse(row, "the UTF-16 text has an odd number of bytes", "");
+      }
+      transcode_utf16(column, *scratch, place);
+    } else if (page != nullptr) {
+      transcode_code_page(column, *page, *scratch, place);
+    } else {
+      repair_utf8(column, *scratch, [&](size_t row, std::string_view) {
+        place.lose(Loss::characters, row, "the text is not valid UTF-8",
+                   "Name its code page with --in-encoding, or bcp's -C",
+                   "write U+FFFD for what cannot be read");
+      });
+    }
+  };
 }
 
 void transcode_utf16(Column& column, Buffer& scratch, const Place& place) {

@@ -8,6 +8,7 @@
 #include "bytes/code_page.h"
 #include "table/batch.h"
 #include "table/losses.h"
+#include "table/raw_rows.h"
 
 namespace tablehaul {
 
@@ -21,5 +22,9 @@ void repair_utf8(Column& column, Buffer& scratch,
 void transcode_utf16(Column& column, Buffer& scratch, const Place& place);
 
 void transcode_code_page(Column& column, const CodePage& page, Buffer& scratch, const Place& place);
+
+// Gathers text in UTF-8, UTF-16LE or an encoding of one or two bytes a character that extends ASCII. A usage
+// error for any other.
+ColumnDecoder make_text_decoder(const Type& type, const std::string& encoding);
 
 }  // namespace tablehaul

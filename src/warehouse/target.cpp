@@ -21,8 +21,11 @@ bool has_control_character(std::string_view text) {
 // Why a script cannot hold this name of a table or column, if it cannot.
 std::optional<std::string> fault_in_name(Target target, std::string_view name) {
   if (name.empty()) return "is empty";
-  if (!simdutf::validate_utf8(name.data(), name.size()) || has_control_character(name)) return "holds a control character or is not UTF-8";
-  if (target == Target::redshift) return name.size() > 127 ? std::optional("is longer than 127 bytes, and Redshift would cut it") : std::nullopt;
+  if (!simdutf::validate_utf8(name.data(), name.size()) || has_control_character(name))
+    return "holds a control character or is not UTF-8";
+  if (target == Target::redshift)
+    return name.size() > 127 ? std::optional("is longer than 127 bytes, and Redshift would cut it")
+                             : std::nullopt;
   if (name.contains("$(")) return "holds $(, which sqlcmd would take for a variable";
   if (simdutf::utf16_length_from_utf8(name.data(), name.size()) > 128) return "is longer than 128 characters";
   return std::nullopt;
@@ -32,13 +35,20 @@ std::optional<std::string> fault_in_name(Target target, std::string_view name) {
 using Lack = std::optional<std::pair<std::string, std::string_view>>;
 
 Lack fault_for_redshift(const Dialect& dialect) {
-  if (!dialect.is_saved_by_people() && dialect.format != "escaped" && !dialect.redshift) return {{"the format " + dialect.format, "Write escaped, csv or parquet."}};
-  if (dialect.encoding != "utf-8" && !dialect.encoding.starts_with("utf-16")) return {{"the encoding " + dialect.encoding, "Write utf-8."}};
-  if (dialect.row_terminator != "\n") return {{"rows that end in anything but LF", "Write the files with the usual row terminator."}};
-  if (dialect.delimiter.size() != 1 || dialect.delimiter[0] <= 0) return {{"a delimiter that is not one ASCII character", "Choose another with --out-delimiter."}};
-  if (dialect.escape.value_or('\\') != '\\') return {{"any escape but a backslash", "Leave --out-escape out."}};
-  if (dialect.escape && dialect.quote && !dialect.redshift) return {{"CSV with an escape", "Write the files with a quote or an escape, not both."}};
-  if (has_control_character(dialect.null)) return {{"a control character as the marker for NULL", "Leave --out-null out."}};
+  if (!dialect.is_saved_by_people() && dialect.format != "escaped" && !dialect.redshift)
+    return {{"the format " + dialect.format, "Write escaped, csv or parquet."}};
+  if (dialect.encoding != "utf-8" && !dialect.encoding.starts_with("utf-16"))
+    return {{"the encoding " + dialect.encoding, "Write utf-8."}};
+  if (dialect.row_terminator != "\n")
+    return {{"rows that end in anything but LF", "Write the files with the usual row terminator."}};
+  if (dialect.delimiter.size() != 1 || dialect.delimiter[0] <= 0)
+    return {{"a delimiter that is not one ASCII character", "Choose another with --out-delimiter."}};
+  if (dialect.escape.value_or('\\') != '\\')
+    return {{"any escape but a backslash", "Leave --out-escape out."}};
+  if (dialect.escape && dialect.quote && !dialect.redshift)
+    return {{"CSV with an escape", "Write the files with a quote or an escape, not both."}};
+  if (has_control_character(dialect.null))
+    return {{"a control character as the marker for NULL", "Leave --out-null out."}};
   return std::nullopt;
 }
 
@@ -55,7 +65,8 @@ Lack fault_in_text(Target target, const Dialect& dialect) {
   if (!simdutf::validate_ascii(dialect.delimiter.data(), dialect.delimiter.size()))
     return {{"a delimiter beyond ASCII", "Choose another with --out-delimiter."}};
   if (!dialect.quote && target != Target::polybase)
-    return {{"files without quoting, since COPY INTO always takes some character for a quote", "Write the files with a quote."}};
+    return {{"files without quoting, since COPY INTO always takes some character for a quote",
+             "Write the files with a quote."}};
   return std::nullopt;
 }
 
@@ -69,7 +80,8 @@ Limits limits_of(Target target, const Dialect& dialect) {
   if (target == Target::polybase) return {.row = kMB};
   if (target == Target::synapse) return {};
   if (target == Target::redshift) return {.row = 4 * kMB};
-  return dialect.is_delimited() ? Limits{.value = kMB, .row = 16 * kMB} : Limits{.value = 16 * kMB, .row = 1'000 * kMB};
+  return dialect.is_delimited() ? Limits{.value = kMB, .row = 16 * kMB}
+                                : Limits{.value = 16 * kMB, .row = 1'000 * kMB};
 }
 
 DialectOptions with_defaults_of(Target target, DialectOptions given) {
@@ -85,35 +97,48 @@ DialectOptions with_defaults_of(Target target, DialectOptions given) {
 
 void check_dialect(Target target, const Dialect& dialect, Codec codec) {
   auto fault = dialect.format == "parquet" ? std::nullopt : fault_in_text(target, dialect);
-  if (codec == Codec::zstd && (target != Target::redshift || !dialect.is_delimited())) fault = {"zstd", "Pass --compression gzip or none."};
-  if (fault) throw Error(Cause::usage, fmt::format("{} cannot read {}", product_of(target), fault->first), std::string(fault->second));
+  if (codec == Codec::zstd && (target != Target::redshift || !dialect.is_delimited()))
+    fault = {"zstd", "Pass --compression gzip or none."};
+  if (fault)
+    throw Error(Cause::usage, fmt::format("{} cannot read {}", product_of(target), fault->first),
+                std::string(fault->second));
 }
 
 void check_table_name(Target target, const std::string& schema, const std::string& table) {
   for (const std::string& name : {schema.empty() ? table : schema, table}) {
     if (const std::optional<std::string> fault = fault_in_name(target, name))
-      throw Error(Cause::usage, fmt::format("the table's name \"{}\" {}", excerpt(name), *fault), "Give one with --into.");
+      throw Error(Cause::usage, fmt::format("the table's name \"{}\" {}", excerpt(name), *fault),
+                  "Give one with --into.");
   }
 }
 
 void check_columns(Target target, const Schema& schema, const Dialect& dialect) {
   const bool is_redshift = target == Target::redshift;
   if (const size_t most = is_redshift ? 1'600 : 1'024; schema.size() > most) {
-    throw Error(Cause::value, fmt::format("there are {} columns, and a table in {} has at most {}", schema.size(), product_of(target), most),
+    throw Error(Cause::value,
+                fmt::format("there are {} columns, and a table in {} has at most {}", schema.size(),
+                            product_of(target), most),
                 "Choose some with --columns.");
   }
   std::set<std::string> folded;
   for (const Field& field : schema) {
     std::optional<std::string> fault = fault_in_name(target, field.name);
     // T-SQL takes no notice of spaces at the end of a name. Redshift folds only ASCII.
-    if (!folded.insert(is_redshift ? to_lower(field.name) : fold_case(field.name.substr(0, field.name.find_last_not_of(' ') + 1))).second) fault = "is another column's too, but for its case";
+    if (!folded
+             .insert(is_redshift ? to_lower(field.name)
+                                 : fold_case(field.name.substr(0, field.name.find_last_not_of(' ') + 1)))
+             .second)
+      fault = "is another column's too, but for its case";
     if (fault) {
       throw Error(Cause::value, fmt::format("the name of column \"{}\" {}", excerpt(field.name, 200), *fault),
                   "Rename it in a --query, or leave it out with --columns.");
     }
     const Kind kind = field.type.kind;
-    if (!is_redshift && !dialect.is_delimited() && (kind == Kind::time || kind == Kind::timestamp_offset || kind == Kind::uuid)) {
-      throw Error(Cause::value, fmt::format("column \"{}\" is {}, which {} is not known to read exactly from Parquet", field.name, name_of(field.type), product_of(target)),
+    if (!is_redshift && !dialect.is_delimited() &&
+        (kind == Kind::time || kind == Kind::timestamp_offset || kind == Kind::uuid)) {
+      throw Error(Cause::value,
+                  fmt::format("column \"{}\" is {}, which {} is not known to read exactly from Parquet",
+                              field.name, name_of(field.type), product_of(target)),
                   "Write csv, or make the column text.");
     }
   }
@@ -128,7 +153,8 @@ void check_path(Target target, const std::string& path, Codec codec) {
   if (path.find_first_of("*?#%") != std::string::npos || path.contains("$(") || has_control_character(path))
     refuse("could misread a name with *, ?, #, %, $( or a control character", "Choose another name.");
   if (!path.empty() && !path.ends_with('/') && (codec == Codec::gzip) != path.ends_with(".gz"))
-    refuse("knows gzip by a name that ends in .gz", "Choose such a name; in a tree, --compression gzip gives one.");
+    refuse("knows gzip by a name that ends in .gz",
+           "Choose such a name; in a tree, --compression gzip gives one.");
 }
 
 }  // namespace tablehaul::warehouse

@@ -7,7 +7,8 @@
 namespace tablehaul::warehouse {
 
 // See Audience::watch.
-std::unique_ptr<Writer> make_value_check(Target target, std::unique_ptr<Writer> writer, const Schema& schema, const Dialect& dialect,
-                                         std::optional<TableProfile>& profile, Losses& losses);
+std::unique_ptr<Writer> make_value_check(Target target, std::unique_ptr<Writer> writer, const Schema& schema,
+                                         const Dialect& dialect, std::optional<TableProfile>& profile,
+                                         Losses& losses);
 
 }  // namespace tablehaul::warehouse

@@ -105,7 +105,9 @@ def folder_in(store, request, prefix):
     if store == "local":
         path = request.getfixturevalue("tmp_path") / prefix
         path.mkdir()
-        return Folder(f"{path}/", {}, lambda: files_in(path), lambda name, data: write_files(path, {name: data}))
+        return Folder(
+            f"{path}/", {}, lambda: files_in(path), lambda name, data: write_files(path, {name: data})
+        )
     if store == "azure":
         azurite, container = request.getfixturevalue("azurite"), request.getfixturevalue("container")
         return Folder(

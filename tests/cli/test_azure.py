@@ -19,7 +19,15 @@ IN_UTF8 = THREE_BLOCKS.decode("latin1").encode()
 def recode_through(azurite, container, intercept, *options):
     azurite.put(container, "raw/a", THREE_BLOCKS)
     with proxy(azurite.port, intercept) as origin:
-        return tablehaul("recode", f"az://{container}/raw/", f"az://{container}/out/", "--in-encoding", "latin1", *options, env=azurite.env_through(origin))
+        return tablehaul(
+            "recode",
+            f"az://{container}/raw/",
+            f"az://{container}/out/",
+            "--in-encoding",
+            "latin1",
+            *options,
+            env=azurite.env_through(origin),
+        )
 
 
 def cut_short(request):
@@ -35,7 +43,9 @@ FIRST_TRIES = {
     "reset": lambda _: None,
     "answer lost": lambda request: None if request.forward() else None,
     "cut short": cut_short,
-    "stall": lambda request: time.sleep(20) if "comp=list" in request.path or "blocklist" in request.path else request.forward(),
+    "stall": lambda request: (
+        time.sleep(20) if "comp=list" in request.path or "blocklist" in request.path else request.forward()
+    ),
 }
 
 
@@ -118,7 +128,9 @@ def test_a_key_that_climbs_out_of_the_destination_is_refused(azurite, container,
         return response
 
     with proxy(azurite.port, intercept) as origin:
-        tablehaul("recode", f"az://{container}/raw/", tmp_path, env=azurite.env_through(origin)).failed("empty, . or .. name")
+        tablehaul("recode", f"az://{container}/raw/", tmp_path, env=azurite.env_through(origin)).failed(
+            "empty, . or .. name"
+        )
 
 
 @pytest.mark.parametrize("way", ["key", "sas variable", "sas in the string", "sas in the url"])
@@ -149,9 +161,15 @@ def test_refusals_name_their_cause(azurite, container, sqlite):
     url = f"az://{container}/t/"
     assert cause("az://missing/t/", azurite.env) == "missing"
     assert cause(url, azurite.env_through(azurite.origin, azurite.sas(container, "rl"))) == "permission"
-    assert cause(url, azurite.env_through(azurite.origin, azurite.sas(container, hours=-1))) in {"login", "permission"}
+    assert cause(url, azurite.env_through(azurite.origin, azurite.sas(container, hours=-1))) in {
+        "login",
+        "permission",
+    }
     assert cause(url, {}) == cause("az://Bad_Name/t/", azurite.env) == "usage"
-    assert cause(url, {"AZURE_STORAGE_ACCOUNT": "lake", "AZURE_STORAGE_SERVICE_ENDPOINT": azurite.endpoint}) == "tls"
+    assert (
+        cause(url, {"AZURE_STORAGE_ACCOUNT": "lake", "AZURE_STORAGE_SERVICE_ENDPOINT": azurite.endpoint})
+        == "tls"
+    )
 
 
 def test_an_entra_token_over_verified_tls(certificate, tmp_path):
@@ -161,7 +179,11 @@ def test_an_entra_token_over_verified_tls(certificate, tmp_path):
         answer = {"accessToken": server.token(), "expires_on": int(time.time()) + 3600}
         (tmp_path / "az").write_text(f"#!/bin/sh\necho '{json.dumps(answer)}'\n")
         (tmp_path / "az").chmod(0o755)
-        env = {"AZURE_STORAGE_ACCOUNT": server.account, "AZURE_STORAGE_SERVICE_ENDPOINT": server.endpoint, "PATH": f"{tmp_path}:/usr/bin:/bin"}
+        env = {
+            "AZURE_STORAGE_ACCOUNT": server.account,
+            "AZURE_STORAGE_SERVICE_ENDPOINT": server.endpoint,
+            "PATH": f"{tmp_path}:/usr/bin:/bin",
+        }
         copy = ["copy", f"az://{container}/a.csv", "-"]
         assert tablehaul(*copy, env=env | {"SSL_CERT_FILE": str(certificate.file)}).text == "a\n1\n"
         tablehaul(*copy, env=env).failed("SSL")

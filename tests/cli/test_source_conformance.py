@@ -61,15 +61,15 @@ def answer_from_sqlite(path, server):
     return reply
 
 
-@pytest.fixture(scope="module", params=["sqlite", "postgres", "scripted mssql", "real mssql"])
+@pytest.fixture(scope="module", params=["sqlite", "postgres", "odbc", "scripted mssql", "real mssql"])
 def database(request, tmp_path_factory):
     path = tmp_path_factory.mktemp("source") / "source.db"
     overflow = "CASE WHEN id > 6 THEN abs(-9223372036854775808) END"
     if request.param == "sqlite":
         yield Database(f"sqlite:{path}", sqlite3.connect(path).executescript, fails_at_row_8=overflow)
-    elif request.param == "postgres":
+    elif request.param in ("postgres", "odbc"):
         server = request.getfixturevalue("postgres")
-        yield Database(server.url(), server.sql)
+        yield Database(server.odbc() if request.param == "odbc" else server.url(), server.sql)
     elif request.param == "scripted mssql":
         with TdsServer() as server:
             server.reply = answer_from_sqlite(path, server)

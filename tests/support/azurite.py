@@ -39,7 +39,9 @@ class Azurite:
 
     def env_through(self, origin: str, sas: str = "") -> dict[str, str]:
         secret = f"SharedAccessSignature={sas}" if sas else f"AccountKey={self.key}"
-        return {"AZURE_STORAGE_CONNECTION_STRING": f"AccountName={self.account};{secret};BlobEndpoint={origin}/{self.account}"}
+        return {
+            "AZURE_STORAGE_CONNECTION_STRING": f"AccountName={self.account};{secret};BlobEndpoint={origin}/{self.account}"
+        }
 
     def is_ready(self) -> bool:
         with socket.socket() as probe:
@@ -55,7 +57,10 @@ class Azurite:
 
     def objects(self, container: str, prefix: str = "") -> dict[str, bytes]:
         blobs = self.client.get_container_client(container)
-        return {name.removeprefix(prefix): blobs.download_blob(name).readall() for name in blobs.list_blob_names(name_starts_with=prefix or None)}
+        return {
+            name.removeprefix(prefix): blobs.download_blob(name).readall()
+            for name in blobs.list_blob_names(name_starts_with=prefix or None)
+        }
 
     def sas(self, container: str, permission: str = "racwdl", hours: int = 2) -> str:
         expiry = datetime.now(UTC) + timedelta(hours=hours)
@@ -65,8 +70,16 @@ class Azurite:
     def token() -> str:
         """Azurite checks a token's claims, but not its signature."""
         now = int(time.time())
-        claims = {"aud": "https://storage.azure.com", "iss": "https://sts.windows.net/tenant/", "iat": now - 60, "nbf": now - 60, "exp": now + 3600}
-        parts = [json.dumps(part).encode() for part in ({"alg": "HS256", "typ": "JWT"}, claims)] + [b"signature"]
+        claims = {
+            "aud": "https://storage.azure.com",
+            "iss": "https://sts.windows.net/tenant/",
+            "iat": now - 60,
+            "nbf": now - 60,
+            "exp": now + 3600,
+        }
+        parts = [json.dumps(part).encode() for part in ({"alg": "HS256", "typ": "JWT"}, claims)] + [
+            b"signature"
+        ]
         return ".".join(base64.urlsafe_b64encode(part).decode().rstrip("=") for part in parts)
 
 
@@ -78,5 +91,7 @@ def azurite(certificate: Certificate | None = None) -> Iterator[Azurite]:
     command += ["--inMemoryPersistence", "--disableTelemetry", "--silent", "--skipApiVersionCheck"]
     if certificate:
         command += ["--oauth", "basic", "--cert", str(certificate.file), "--key", str(certificate.key)]
-    with running(command, clean_environment() | {"AZURITE_ACCOUNTS": f"{server.account}:{server.key}"}, server.is_ready):
+    with running(
+        command, clean_environment() | {"AZURITE_ACCOUNTS": f"{server.account}:{server.key}"}, server.is_ready
+    ):
         yield server

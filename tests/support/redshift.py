@@ -69,7 +69,9 @@ class Redshift:
                 for record in pq.read_table(io.BytesIO(data)).to_pylist():
                     yield [None if value is None else str(value) for value in record.values()]
             else:
-                yield from read_as_copy((gzip.decompress(data) if "GZIP" in options else data).decode(), options)
+                yield from read_as_copy(
+                    (gzip.decompress(data) if "GZIP" in options else data).decode(), options
+                )
 
     def substitute(self, sql: str, backend: int) -> str:
         self.statements.append(sql)
@@ -78,11 +80,16 @@ class Redshift:
             return sql
         if self.bad_row:
             shown = ", 'x1', '7|x1'" if self.bad_row == "stl_load_errors" else ""
-            self.postgres.sql(f"INSERT INTO {self.bad_row} VALUES ({backend}, 's3://b/k', 3, 'qty', 'Invalid digit'{shown})")
+            self.postgres.sql(
+                f"INSERT INTO {self.bad_row} VALUES ({backend}, 's3://b/k', 3, 'qty', 'Invalid digit'{shown})"
+            )
             if "MAXERROR" not in sql:
                 return "DO $$ BEGIN RAISE 'Load into table failed. Check the system table.'; END $$"
         rows = list(self._rows(copy[2], copy[3]))[self.drops_rows :]
-        values = ("(" + ", ".join("NULL" if v is None else "'" + v.replace("'", "''") + "'" for v in row) + ")" for row in rows)
+        values = (
+            "(" + ", ".join("NULL" if v is None else "'" + v.replace("'", "''") + "'" for v in row) + ")"
+            for row in rows
+        )
         insert = f"INSERT INTO {copy[1]} VALUES {', '.join(values)};" if rows else ""
         return f"{insert} SET copy.count = {len(rows)}"
 
@@ -97,7 +104,12 @@ class Redshift:
                         backend.append(int.from_bytes(body[:4]))
                     client.sendall(head + body)
 
-        with contextlib.suppress(ConnectionError), client, client.makefile("rb") as requests, socket.create_connection(("127.0.0.1", self.postgres.port)) as server:
+        with (
+            contextlib.suppress(ConnectionError),
+            client,
+            client.makefile("rb") as requests,
+            socket.create_connection(("127.0.0.1", self.postgres.port)) as server,
+        ):
             client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             threading.Thread(target=downward, daemon=True).start()
             size = requests.read(4)

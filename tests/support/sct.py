@@ -49,4 +49,9 @@ def task(
 
 def upload(minio: Minio, bucket: str, prefix: str, files: Mapping[str, bytes]) -> None:
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda name: minio.client.put_object(Bucket=bucket, Key=prefix + name, Body=files[name]), files))
+        list(
+            pool.map(
+                lambda name: minio.client.put_object(Bucket=bucket, Key=prefix + name, Body=files[name]),
+                files,
+            )
+        )

@@ -7,6 +7,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 import uuid
@@ -149,6 +150,10 @@ class Postgres:
 
     def url(self, login: str = "postgres", settings: str = "sslmode=disable") -> str:
         return f"postgres://{login}@127.0.0.1:{self.port}/postgres?{settings}"
+
+    def odbc(self, settings: str = "") -> str:
+        driver = Path(sys.prefix, "apart/lib/psqlodbcw.so")
+        return f"odbc:Driver={driver};Server=127.0.0.1;Port={self.port};Database=postgres;UID=postgres;{settings}"
 
     def sql(self, *statements: str, data: bytes = b"") -> str:
         """Runs them in one session. `data` feeds a COPY FROM STDIN."""

@@ -25,7 +25,18 @@ if __name__ == "__main__":
         proxy(azure.port, in_short_pages) as faulty_azure,
     ):
         container = azure.new_container()
-        (direct,), (faulty,) = azure.env.values(), azure.env_through(faulty_azure, azure.sas(container)).values()
-        names = {"BUCKET": s3.new_bucket(), "FAULTY_S3": faulty_s3, "CONTAINER": container, "AZURE": direct, "FAULTY_AZURE": faulty}
-        env = clean_environment() | s3.env | {f"TABLEHAUL_TEST_{name}": value for name, value in names.items()}
+        (direct,), (faulty,) = (
+            azure.env.values(),
+            azure.env_through(faulty_azure, azure.sas(container)).values(),
+        )
+        names = {
+            "BUCKET": s3.new_bucket(),
+            "FAULTY_S3": faulty_s3,
+            "CONTAINER": container,
+            "AZURE": direct,
+            "FAULTY_AZURE": faulty,
+        }
+        env = (
+            clean_environment() | s3.env | {f"TABLEHAUL_TEST_{name}": value for name, value in names.items()}
+        )
         sys.exit(subprocess.run(sys.argv[1:], env=env).returncode)

@@ -67,7 +67,7 @@ TEST_P(Simd, WritesHex) {
 
 TEST_P(Simd, MapsOffsetsBetweenUtf16AndUtf8) {
   const std::vector<std::pair<std::u16string, std::string>> characters{
-      {u"a", "a"}, {u"\x7F", "\x7F"}, {u"\x80", "\xC2\x80"}, {u"\u07FF", "\u07FF"},
+      {u"a", "a"},           {u"\x7F", "\x7F"},     {u"\x80", "\xC2\x80"}, {u"\u07FF", "\u07FF"},
       {u"\u0800", "\u0800"}, {u"\uD7FF", "\uD7FF"}, {u"\uE000", "\uE000"}, {u"😀", "😀"}};
   for (const size_t length : {0U, 1U, 63U, 64U, 65U, 1000U, 40'000U}) {
     Buffer units;

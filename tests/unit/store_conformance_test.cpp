@@ -1,4 +1,5 @@
-// What every store promises. tests/support/with_servers.py starts MinIO and Azurite, and proxies that inject faults.
+// What every store promises. tests/support/with_servers.py starts MinIO and Azurite, and proxies that inject
+// faults.
 
 #include <fmt/format.h>
 #include <sys/stat.h>
@@ -41,13 +42,15 @@ class AnyStore : public testing::TestWithParam<std::string> {
     };
     root = unique_id() + "/";
     if (GetParam().ends_with("s3")) {
-      const S3Options options{.endpoint = is_faulty ? setting("TABLEHAUL_TEST_FAULTY_S3") : "", .patience = patience};
+      const S3Options options{.endpoint = is_faulty ? setting("TABLEHAUL_TEST_FAULTY_S3") : "",
+                              .patience = patience};
       const std::string bucket = setting("TABLEHAUL_TEST_BUCKET");
       if (!HasFailure()) files = make_s3_store(bucket, options, 32 * kMiB);
     } else if (GetParam().ends_with("azure")) {
       const std::string account = setting(is_faulty ? "TABLEHAUL_TEST_FAULTY_AZURE" : "TABLEHAUL_TEST_AZURE");
       ::setenv("AZURE_STORAGE_CONNECTION_STRING", account.c_str(), 1);  // NOLINT(concurrency-mt-unsafe)
-      if (!HasFailure()) files = make_azure_store({.container = setting("TABLEHAUL_TEST_CONTAINER")}, patience, 32 * kMiB);
+      if (!HasFailure())
+        files = make_azure_store({.container = setting("TABLEHAUL_TEST_CONTAINER")}, patience, 32 * kMiB);
     } else {
       files = GetParam() == "local" ? make_local_store() : make_stream_store();
       root = testing::TempDir() + "tablehaul-" + root;
@@ -160,7 +163,8 @@ TEST_P(ObjectStore, ListsOnlyTheFolderInOrderOverManyPages) {
   EXPECT_THAT(names("t1/"), IsEmpty());
   put("t10/other", "");
   std::vector<std::string> expected;
-  for (int index = 0; index < 1010; ++index) expected.push_back(fmt::format("t1/{:02}/{}", index / 10, index % 10));
+  for (int index = 0; index < 1010; ++index)
+    expected.push_back(fmt::format("t1/{:02}/{}", index / 10, index % 10));
   for_each_at_once(expected.size(), 8, [&](size_t index) { put(expected[index], ""); });
   std::ranges::sort(expected);
   EXPECT_EQ(names("t1/"), expected);
@@ -176,8 +180,11 @@ TEST_P(ObjectStore, ListsOnlyTheFolderInOrderOverManyPages) {
 
 std::string store_name(const testing::TestParamInfo<std::string>& test) { return test.param; }
 
-INSTANTIATE_TEST_SUITE_P(Stores, AnyStore, testing::Values("local", "s3", "faulty_s3", "azure", "faulty_azure", "stream"), store_name);
-INSTANTIATE_TEST_SUITE_P(Stores, ObjectStore, testing::Values("local", "s3", "faulty_s3", "azure", "faulty_azure"), store_name);
+INSTANTIATE_TEST_SUITE_P(Stores, AnyStore,
+                         testing::Values("local", "s3", "faulty_s3", "azure", "faulty_azure", "stream"),
+                         store_name);
+INSTANTIATE_TEST_SUITE_P(Stores, ObjectStore,
+                         testing::Values("local", "s3", "faulty_s3", "azure", "faulty_azure"), store_name);
 
 TEST(PartSize, TenThousandPartsHoldTheLargestObjectAtAnyBudget) {
   for (const size_t memory : {16 * kMiB, 128 * kMiB, 64 * kGiB}) {

@@ -12,8 +12,12 @@ constexpr size_t kPieceSize = 512 * kKiB;
 }  // namespace
 
 BulkSender::BulkSender(std::deque<TableLoad>& tables, Session& session, const Connect& connect,
-                       const LoadOptions& options, const std::stop_token& stop)
-    : tables_(tables), session_(session), options_(options), line_(session, options.batch_rows) {
+                       const LoadOptions& options, uint64_t& committed_rows, const std::stop_token& stop)
+    : tables_(tables),
+      session_(session),
+      options_(options),
+      committed_rows_(committed_rows),
+      line_(session, options.batch_rows) {
   session.obey(stop);
   if ((options.connections > 1 || options.budget.threads > 1) && !session.is_dry())
     pool_.emplace(session, connect, options, stop);
@@ -88,6 +92,13 @@ void BulkSender::add(Queue& queue, std::string_view bytes, uint64_t rows) {
 }
 
 void BulkSender::tidy() {
+  if (options_.commits_batches && !tables_.front().stage &&
+      tables_.front().rows - committed_rows_ >= options_.batch_rows) {
+    finish();
+    session_.commit();
+    committed_rows_ = tables_.front().rows;
+    session_.begin(options_.mode);
+  }
   const size_t share = options_.budget.waiting_rows();
   if (queues_.size() > kMostRowKinds) {
     finish();

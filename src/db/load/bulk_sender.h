@@ -24,14 +24,14 @@ inline constexpr size_t kMostRowKinds = 16'384;
 class BulkSender {
  public:
   BulkSender(std::deque<TableLoad>& tables, Session& session, const Connect& connect,
-             const LoadOptions& options, const std::stop_token& stop);
+             const LoadOptions& options, uint64_t& committed_rows, const std::stop_token& stop);
 
   class Queue;
   // It stays valid for as long as `generation` stays the same.
   Queue& queue_for(const RowKind& kind);
   uint64_t generation() const { return generation_; }
   void add(Queue& queue, std::string_view bytes, uint64_t rows);
-  // Gets back within the memory share.
+  // After each chunk. Gets back within the memory share, and commits a batch if that is due.
   void tidy();
 
   // Sends the rows that wait for `table`, as it must before a column's type changes.
@@ -60,6 +60,7 @@ class BulkSender {
   std::deque<TableLoad>& tables_;
   Session& session_;
   const LoadOptions& options_;
+  uint64_t& committed_rows_;
   BulkLine line_;
   std::optional<BulkPool> pool_;  // in place of `line_`, unless everything runs on one thread
   std::map<RowKind, Queue> queues_;

@@ -40,6 +40,20 @@ Matches match_by_position(size_t count, const TargetTable& table) {
               "Name the fields with --schema, or place them with --map column1=NAME.");
 }
 
+Matches match_by_number(const Schema& fields, const TargetTable& table) {
+  Matches matches;
+  for (const Field& field : fields) {
+    if (field.column_number > table.columns.size()) {
+      throw Error(Cause::value,
+                  fmt::format("the format file sends the field \"{}\" to column {}, but {} has {}",
+                              field.name, field.column_number, table.name.shown(), table.columns.size()),
+                  "It may be for another table. Make a new one with tablehaul bcp TABLE format.");
+    }
+    matches.emplace_back(field.column_number - 1);
+  }
+  return matches;
+}
+
 }  // namespace
 
 std::string column_name_for(const std::string& field, const LoadOptions& options) {
@@ -57,6 +71,9 @@ Matches match_columns(const Schema& fields, const TargetTable& table, const Load
     by_name.emplace(column.name, index);
     by_folded_name.emplace(fold_case(column.name), index++);
   }
+  if (table.exists && options.map.empty() && !fields.empty() &&
+      std::ranges::all_of(fields, &Field::column_number))
+    return match_by_number(fields, table);
   if (table.exists && options.map.empty() && lacks_names(fields) && !by_folded_name.contains(fields[0].name))
     return match_by_position(fields.size(), table);
 

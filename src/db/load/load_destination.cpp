@@ -18,12 +18,12 @@ namespace {
 class LoadWriter final : public Writer {
  public:
   LoadWriter(TablePlanner& planner, Session& session, const Connect& connect, const LoadOptions& options,
-             Tally& tally, const std::stop_token& stop)
+             Tally& tally, LoadReport& report, const std::stop_token& stop)
       : planner_(planner),
         session_(session),
         options_(options),
         tally_(tally),
-        sender_(planner.tables(), session, connect, options, stop) {}
+        sender_(planner.tables(), session, connect, options, report.committed_rows, stop) {}
 
   std::unique_ptr<Encoder> make_encoder() override {
     return make_load_encoder(planner_, sender_, session_, options_, tally_);
@@ -60,7 +60,7 @@ class LoadDestination final : public Destination {
     session_ = load_.connect(stop);
     if (load_.is_dry) session_->write_to_script(report_.script);
     if (options_.connections > 1 && session_->traits().has_one_writer) {
-      report_.notes.push_back(fmt::format("{} takes one writer at a time, so --parallel has no effect",
+      report_.notes.push_back(fmt::format("{} is loaded over one connection, so --parallel has no effect",
                                           session_->traits().product));
       options_.connections = 1;
     }
@@ -117,7 +117,7 @@ class LoadDestination final : public Destination {
       // Columns without a type wait for some values.
       if (only_table_.exists || !std::ranges::any_of(schema, is_untyped)) place_all_fields();
     }
-    return std::make_unique<LoadWriter>(*planner_, *session_, load_.connect, options_, tally, stop);
+    return std::make_unique<LoadWriter>(*planner_, *session_, load_.connect, options_, tally, report_, stop);
   }
 
   void commit(const Plan& /*plan*/) override {

@@ -52,6 +52,7 @@ struct LoadOptions {
   bool keeps_identity = true;
   BulkHints hints;
   std::optional<uint64_t> batch_rows;
+  bool commits_batches = false;
   unsigned connections = 1;
 
   RecordRules rules;

@@ -24,6 +24,7 @@ struct LoadReport {
   std::vector<LoadedTable> tables;
   std::vector<SchemaChange> changes;
   std::vector<std::string> notes;
+  uint64_t committed_rows = 0;      // in whole batches, which outlast a failure
   std::vector<std::string> script;  // of a dry run
 };
 

@@ -23,12 +23,12 @@ struct Traits {
   Quoting quoting;
   size_t longest_name = SIZE_MAX;
   bool counts_name_in_bytes = false;
-  bool ignores_case = false;           // of names
-  bool prefers_sized_strings = false;  // because unsized ones are slow
-  bool has_one_writer = false;         // which a reader of the same database would hold up
-  bool adds_key_last = true;           // because that is faster, and lets key columns widen
+  bool ignores_case = false;             // of names
+  bool prefers_sized_strings = false;    // because unsized ones are slow
+  bool has_one_writer = false;           // which a reader of the same database would hold up
+  bool adds_key_last = true;             // because that is faster, and lets key columns widen
   bool mixes_nulls_and_defaults = true;  // a bulk statement can keep one column's NULLs and omit another
-  bool has_infinity = false;           // among dates, and NaN among decimals
+  bool has_infinity = false;             // among dates, and NaN among decimals
 };
 
 // Where a column has such values, they are stored as these.
@@ -42,7 +42,7 @@ struct Bulk {
   std::vector<TargetColumn> columns;
   BulkHints hints;
   bool omits_defaults = false;  // some column that it leaves out has one
-  bool is_batched = false;  // the user says how many rows a statement takes
+  bool is_batched = false;      // the user says how many rows a statement takes
 };
 
 enum class Purpose : uint8_t { target, stage };

@@ -138,8 +138,11 @@ void TablePlanner::choose_stage(TableLoad& table) const {
   const bool needs_casts = std::ranges::any_of(wanted.columns, [](const TargetColumn& column) {
     return !column.type.cast.empty() && !column.is_generated;
   });
-  const bool confuses_defaults = !session_.traits().mixes_nulls_and_defaults && std::ranges::any_of(wanted.columns, &TargetColumn::may_be_null_or_default) &&
-      std::ranges::count_if(wanted.columns, [](const TargetColumn& column) { return column.has_default && !column.is_identity && !column.is_generated; }) > 1;
+  const bool confuses_defaults = !session_.traits().mixes_nulls_and_defaults &&
+                                 std::ranges::any_of(wanted.columns, &TargetColumn::may_be_null_or_default) &&
+                                 std::ranges::count_if(wanted.columns, [](const TargetColumn& column) {
+                                   return column.has_default && !column.is_identity && !column.is_generated;
+                                 }) > 1;
   // A reader of the same database could wait for our locks, while we wait for its rows.
   const bool could_block_source =
       source_.is_same_database && (wanted.exists || session_.traits().has_one_writer);

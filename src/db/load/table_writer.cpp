@@ -122,7 +122,8 @@ Bulk TableWriter::bulk_for(const Layout& layout, std::string_view presence) cons
     if (tracked && !presence.empty() && presence[*tracked] == '0') continue;
     bulk.columns.push_back(landing.columns[!table_.stage ? index : position + (layout.has_mask ? 1 : 0)]);
   }
-  bulk.omits_defaults = std::ranges::count_if(bulk.columns, &TargetColumn::has_default) < std::ranges::count_if(landing.columns, &TargetColumn::has_default);
+  bulk.omits_defaults = std::ranges::count_if(bulk.columns, &TargetColumn::has_default) <
+                        std::ranges::count_if(landing.columns, &TargetColumn::has_default);
   if (layout.has_mask) bulk.columns.push_back(landing.columns.front());
   return bulk;
 }
@@ -207,8 +208,9 @@ void TableWriter::check_casts() {
   for (const size_t index : table_.sent) {
     const TargetColumn& column = table_.wanted.columns[index];
     if (column.type.cast.empty() || column.type.cast == column.type.declaration) continue;
-    const auto changed = session_.probe(fmt::format("{0} WHERE {1} <> CAST({1} AS {2})", select_from_stage({index}),
-                                                    staged_value(index), column.type.declaration));
+    const auto changed =
+        session_.probe(fmt::format("{0} WHERE {1} <> CAST({1} AS {2})", select_from_stage({index}),
+                                   staged_value(index), column.type.declaration));
     if (!changed) continue;
     throw Error(Cause::value,
                 fmt::format("column \"{}\" of {}: '{}' would be rounded, cut or padded as {}", column.name,
@@ -264,7 +266,8 @@ uint64_t TableWriter::update_rows() {
                                       staged_value(index), session_.quote(table_.wanted.name.table)));
   }
   if (assignments.empty()) return table_.rows;
-  return session_.run(fmt::format("{} {} SET {} FROM {} AS {} WHERE {}", session_.update_verb(table_.wanted.name),
+  return session_.run(fmt::format("{} {} SET {} FROM {} AS {} WHERE {}",
+                                  session_.update_verb(table_.wanted.name),
                                   session_.quote(table_.wanted.name), fmt::join(assignments, ", "),
                                   session_.quote(table_.stage.value_or(TableName())), kStaged, keys_match()));
 }

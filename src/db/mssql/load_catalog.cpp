@@ -100,20 +100,26 @@ loading::TargetTable LoadCatalog::describe(const loading::TableName& name) {
     throw Error(Cause::missing, fmt::format("{} is not a table; it may be a synonym", table.name.shown()),
                 "Name the table itself.");
   }
-  for (const Row& row : ask(connection_, 3,
-                            fmt::format("SELECT i.type + 100 * ISNULL(OBJECTPROPERTY(i.object_id, 'TableIsMemoryOptimized'), 0), i.is_primary_key, COL_NAME(i.object_id, c.column_id) "
-                                        "FROM sys.indexes i LEFT JOIN sys.index_columns c "
-                                        "ON c.object_id = i.object_id AND c.index_id = i.index_id AND "
-                                        "c.key_ordinal > 0 WHERE i.object_id = {} ORDER BY c.key_ordinal",
-                                        id))) {
+  for (const Row& row :
+       ask(connection_, 3,
+           fmt::format("SELECT i.type + 100 * ISNULL(OBJECTPROPERTY(i.object_id, 'TableIsMemoryOptimized'), "
+                       "0), i.is_primary_key, COL_NAME(i.object_id, c.column_id) "
+                       "FROM sys.indexes i LEFT JOIN sys.index_columns c "
+                       "ON c.object_id = i.object_id AND c.index_id = i.index_id AND "
+                       "c.key_ordinal > 0 WHERE i.object_id = {} ORDER BY c.key_ordinal",
+                       id))) {
     // Clustered, a clustered columnstore, or in memory, where TABLOCK is refused.
     if (row[0] == "1" || row[0] == "5" || number_in(row[0]) >= 100) table.is_heap = false;
     if (row[1] == "1") table.key.push_back(row[2]);
   }
   // ALTER COLUMN would drop a mask, or SPARSE.
-  const std::string special = "SELECT name FROM sys.columns WHERE (is_masked = 1 OR is_sparse = 1) AND object_id = " + id;
-  for (const std::string& column_name : is_babelfish_ ? Row() : connection_.query_column(
-           "IF OBJECT_ID('sys.masked_columns') IS NOT NULL EXEC sp_executesql " + literal(special))) {
+  const std::string special =
+      "SELECT name FROM sys.columns WHERE (is_masked = 1 OR is_sparse = 1) AND object_id = " + id;
+  for (const std::string& column_name :
+       is_babelfish_
+           ? Row()
+           : connection_.query_column("IF OBJECT_ID('sys.masked_columns') IS NOT NULL EXEC sp_executesql " +
+                                      literal(special))) {
     for (loading::TargetColumn& column : table.columns) column.type.can_widen &= column.name != column_name;
   }
   // OBJECTPROPERTY knows no such thing, and servers before 2016 have no such column.

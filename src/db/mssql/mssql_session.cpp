@@ -51,10 +51,11 @@ class MssqlSession final : public Session {
       columns.push_back(fmt::format("{} {}{}", quote(column.name), tds::bulk_declaration(column.type),
                                     is_collated ? " COLLATE " + collation : ""));
     }
-    // Rows that want a default come in a statement that omits the column. Babelfish would give that NULL under
-    // KEEP_NULLS, so the hint is left out where it has nothing else to do.
+    // Rows that want a default come in a statement that omits the column. Babelfish would give that NULL
+    // under KEEP_NULLS, so the hint is left out where it has nothing else to do.
     std::vector<std::string> hints;
-    if (!bulk.omits_defaults || std::ranges::any_of(bulk.columns, &TargetColumn::may_be_null_or_default)) hints.emplace_back("KEEP_NULLS");
+    if (!bulk.omits_defaults || std::ranges::any_of(bulk.columns, &TargetColumn::may_be_null_or_default))
+      hints.emplace_back("KEEP_NULLS");
     if (bulk.hints.checks_constraints) hints.emplace_back("CHECK_CONSTRAINTS");
     if (bulk.hints.fires_triggers) hints.emplace_back("FIRE_TRIGGERS");
     if (bulk.hints.locks_table == true) hints.emplace_back("TABLOCK");
@@ -62,7 +63,8 @@ class MssqlSession final : public Session {
     for (const auto& [name, descends] : bulk.hints.order)
       order.push_back(quote(name) + (descends ? " DESC" : " ASC"));
     if (!order.empty()) hints.push_back(fmt::format("ORDER({})", fmt::join(order, ", ")));
-    return fmt::format("INSERT BULK {} ({}){}", quote(bulk.table), fmt::join(columns, ", "), hints.empty() ? "" : fmt::format(" WITH ({})", fmt::join(hints, ", ")));
+    return fmt::format("INSERT BULK {} ({}){}", quote(bulk.table), fmt::join(columns, ", "),
+                       hints.empty() ? "" : fmt::format(" WITH ({})", fmt::join(hints, ", ")));
   }
 
   void begin_bulk(const Bulk& bulk) override {
@@ -125,7 +127,8 @@ class MssqlSession final : public Session {
 
   // SQL Server does this itself.
   void advance_identity(const TargetTable& table, const TargetColumn& column) override {
-    if (catalog_.is_babelfish() && column.is_identity) run(fmt::format("DBCC CHECKIDENT ({}) WITH NO_INFOMSGS", enclose(quote(table.name), '\'', '\'')));
+    if (catalog_.is_babelfish() && column.is_identity)
+      run(fmt::format("DBCC CHECKIDENT ({}) WITH NO_INFOMSGS", enclose(quote(table.name), '\'', '\'')));
   }
 
   std::string first_row_of(const std::string& select) const override {
@@ -173,7 +176,8 @@ class MssqlSession final : public Session {
     if (!catalog_.is_babelfish()) return take_lock(run_id, "Session", 0);
     // Its server crashes once a session has failed to get a few application locks.
     const auto number = load<int64_t>(parse_hex(run_id).value_or(std::string(sizeof(int64_t), '\0')).data());
-    return connection_.query_column(fmt::format("SELECT pg_try_advisory_lock(CAST('{}' AS bigint))", number)) == std::vector<std::string>{"1"};
+    return connection_.query_column(fmt::format("SELECT pg_try_advisory_lock(CAST('{}' AS bigint))",
+                                                number)) == std::vector<std::string>{"1"};
   }
 
   std::vector<TableName> own_tables() override {

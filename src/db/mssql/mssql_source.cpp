@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "db/mssql/connection.h"
 #include "db/mssql/tds/value_decoder.h"
+#include "db/row_reader.h"
 
 namespace tablehaul::mssql {
 namespace {

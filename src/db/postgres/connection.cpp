@@ -95,8 +95,9 @@ Connection::Connection(Settings settings, const std::stop_token& stop, const Ste
 
   PQsetNoticeProcessor(handle(), [](void*, const char*) {}, nullptr);
   // How values are spelled as text must not depend on the server's own settings.
-    run(settings.is_redshift ? "SET datestyle = ISO; SET extra_float_digits = 2"
-                           : "SET datestyle = ISO; SET intervalstyle = postgres; SET extra_float_digits = 3; SET bytea_output = hex");
+  run(settings.is_redshift ? "SET datestyle = ISO; SET extra_float_digits = 2"
+                           : "SET datestyle = ISO; SET intervalstyle = postgres; SET extra_float_digits = 3; "
+                             "SET bytea_output = hex");
 }
 
 Connection::~Connection() {

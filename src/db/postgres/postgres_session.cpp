@@ -88,10 +88,14 @@ class PostgresSession final : public Session {
 
   // Not TRUNCATE, which would shut readers out, and show an empty table to those with an earlier snapshot.
   void clear(const TargetTable& table) override {
-    const Rows heirs = query(fmt::format("SELECT inhrelid::regclass FROM pg_inherits JOIN pg_class ON oid = inhparent "
-                                         "WHERE inhparent = {}::regclass AND relkind <> 'p'", connection_.literal(quote(table.name))));
+    const Rows heirs =
+        query(fmt::format("SELECT inhrelid::regclass FROM pg_inherits JOIN pg_class ON oid = inhparent "
+                          "WHERE inhparent = {}::regclass AND relkind <> 'p'",
+                          connection_.literal(quote(table.name))));
     if (!heirs.empty()) {
-      throw Error(Cause::conflict, fmt::format("{} inherits from {}, and a replace would empty it too", heirs[0][0], table.name.shown()),
+      throw Error(Cause::conflict,
+                  fmt::format("{} inherits from {}, and a replace would empty it too", heirs[0][0],
+                              table.name.shown()),
                   "Delete the rows that should go, and use --mode append.");
     }
     // Otherwise they would refuse the DELETE, or follow it and lose their own rows.

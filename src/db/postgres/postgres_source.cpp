@@ -166,12 +166,14 @@ class PostgresSource final : public Source {
     }
     plan.units[0].statement =
         fmt::format("COPY ({}) TO STDOUT (FORMAT binary)", select_statement(selection_, kDoubleQuotes, list));
-    if (selection_.where.empty()) plan.estimated_rows = parse_unsigned(describe_table(*idle_, "reltuples::bigint"));
+    if (selection_.where.empty())
+      plan.estimated_rows = parse_unsigned(describe_table(*idle_, "reltuples::bigint"));
     return plan;
   }
 
   std::optional<uint64_t> count_rows(const std::stop_token& /*stop*/) override {
-    // A table has no estimate until it is analysed. A condition or a view could be as slow to count as to read.
+    // A table has no estimate until it is analysed. A condition or a view could be as slow to count as to
+    // read.
     if (!idle_ || !selection_.where.empty() || describe_table(*idle_, "relkind") != "r") return std::nullopt;
     return parse_unsigned(idle_->query(select_statement(selection_, kDoubleQuotes, "count(*)")).at(0).at(0));
   }
@@ -193,12 +195,14 @@ class PostgresSource final : public Source {
     return connection;
   }
 
-    std::string describe_table(Connection& connection, std::string_view property) const {
-    const auto rows = connection.query(fmt::format("SELECT {} FROM pg_class WHERE oid = {}::regclass", property, connection.literal(kDoubleQuotes.names(selection_.table, "."))));
+  std::string describe_table(Connection& connection, std::string_view property) const {
+    const auto rows =
+        connection.query(fmt::format("SELECT {} FROM pg_class WHERE oid = {}::regclass", property,
+                                     connection.literal(kDoubleQuotes.names(selection_.table, "."))));
     return rows.empty() ? "" : rows[0][0];
   }
 
-Settings settings_;
+  Settings settings_;
   Selection selection_;
   StepReport report_;
   std::vector<ColumnInfo> columns_;

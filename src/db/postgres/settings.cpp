@@ -63,8 +63,8 @@ std::string Settings::effective(const std::string& keyword) const {
 }
 
 std::string Settings::describe() const {
-  return fmt::format("{}://{}@{}:{}/{}", is_redshift ? "redshift" : "postgres", effective("user"), effective("host"), effective("port"),
-                     effective("dbname"));
+  return fmt::format("{}://{}@{}:{}/{}", is_redshift ? "redshift" : "postgres", effective("user"),
+                     effective("host"), effective("port"), effective("dbname"));
 }
 
 // We split the URL ourselves because libpq's errors quote it, password and all.

@@ -21,8 +21,8 @@ struct Settings {
   std::string describe() const;
 };
 
-// Reads a postgres:// or redshift:// URL. Unlike libpq's own default, a server on another machine must then show a
-// trusted certificate, unless the URL or the environment sets sslmode.
+// Reads a postgres:// or redshift:// URL. Unlike libpq's own default, a server on another machine must then
+// show a trusted certificate, unless the URL or the environment sets sslmode.
 Settings parse_endpoint(std::string_view url);
 
 }  // namespace tablehaul::postgres

@@ -41,14 +41,16 @@ char* put_in_own_class(char* out, const Column& text, size_t row) {
   const std::string_view value = text.bytes_at(row);
   if (text.has_mark(row, Mark::blob)) {
     const std::string bytes = parse_hex(value).value_or("");
-    return std::ranges::copy(bytes, put(put<char>(out, SQLITE_BLOB), static_cast<uint32_t>(bytes.size()))).out;
+    return std::ranges::copy(bytes, put(put<char>(out, SQLITE_BLOB), static_cast<uint32_t>(bytes.size())))
+        .out;
   }
   const bool is_literal = text.has_mark(row, Mark::literal);
   int64_t whole = 0;
   if ((is_literal || text.has_mark(row, Mark::integer)) &&
       std::from_chars(value.begin(), value.end(), whole) == std::from_chars_result{value.end(), {}})
     return put(put<char>(out, SQLITE_INTEGER), whole);
-  if (!text.has_mark(row, Mark::real) && !(is_literal && is_json_number(value) && is_exact_as_double(value, true)))
+  if (!text.has_mark(row, Mark::real) &&
+      !(is_literal && is_json_number(value) && is_exact_as_double(value, true)))
     return nullptr;
   double real = 0;
   std::from_chars(value.begin(), value.end(), real);
@@ -66,26 +68,29 @@ void add_to_untyped(const Column& text, Wire& wire) {
 // In a column that turns numbers into integers or doubles. One that is declared as a number may lose the
 // zeros at its end; other text must come back as it was.
 void add_to_numeric(const Column& text, bool is_number, Wire& wire, Faults& faults) {
-  wire.add_strings(text, 9, kNull, [is_number, &text, &faults](char* out, std::string_view value, size_t row) {
-    if (char* end = is_number || text.is_json_literal(row) ? nullptr : put_in_own_class(out, text, row)) return end;
-    const std::string_view digits = trim(value);
-    if (!split_number(digits)) return put_bytes(out, SQLITE_TEXT, value);
-    const std::optional<Number> number = parse_number(digits);
-    const bool is_spelled_alike =
-        is_number || (is_plain_number(value) && !(value.contains('.') && value.ends_with('0')));
-    if (const std::optional<Int128> whole = number ? number->scaled(0) : std::nullopt;
-        whole && *whole == static_cast<int64_t>(*whole) && is_spelled_alike &&
-        (is_number || !number->has_exponent))
-      return put(put<char>(out, SQLITE_INTEGER), static_cast<int64_t>(*whole));
-    double nearest = 0;
-    std::from_chars(digits.begin(), digits.end(), nearest);
-    const std::string_view significant = is_number && number && !number->has_exponent && digits.contains('.')
-                                             ? digits.substr(0, digits.find_last_not_of('0') + 1)
-                                             : digits;
-    if (!is_spelled_alike || !is_exact_as_double(significant, is_number))
-      faults.refuse(row, "would be changed by SQLite, as a number of at most 15 digits in");
-    return put(put<char>(out, SQLITE_FLOAT), nearest);
-  });
+  wire.add_strings(
+      text, 9, kNull, [is_number, &text, &faults](char* out, std::string_view value, size_t row) {
+        if (char* end = is_number || text.is_json_literal(row) ? nullptr : put_in_own_class(out, text, row))
+          return end;
+        const std::string_view digits = trim(value);
+        if (!split_number(digits)) return put_bytes(out, SQLITE_TEXT, value);
+        const std::optional<Number> number = parse_number(digits);
+        const bool is_spelled_alike =
+            is_number || (is_plain_number(value) && !(value.contains('.') && value.ends_with('0')));
+        if (const std::optional<Int128> whole = number ? number->scaled(0) : std::nullopt;
+            whole && *whole == static_cast<int64_t>(*whole) && is_spelled_alike &&
+            (is_number || !number->has_exponent))
+          return put(put<char>(out, SQLITE_INTEGER), static_cast<int64_t>(*whole));
+        double nearest = 0;
+        std::from_chars(digits.begin(), digits.end(), nearest);
+        const std::string_view significant =
+            is_number && number && !number->has_exponent && digits.contains('.')
+                ? digits.substr(0, digits.find_last_not_of('0') + 1)
+                : digits;
+        if (!is_spelled_alike || !is_exact_as_double(significant, is_number))
+          faults.refuse(row, "would be changed by SQLite, as a number of at most 15 digits in");
+        return put(put<char>(out, SQLITE_FLOAT), nearest);
+      });
 }
 
 }  // namespace
@@ -119,8 +124,7 @@ ColumnType type_declared_as(const std::string& declared) {
     stated = parse_sql_type(is_exact ? "decimal" + declared.substr(kExactNumber.size()) : declared).type;
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): any words will do for SQLite
   }
-  ColumnType type{
-      .type = {.kind = Kind::variant}, .name = "", .declaration = declared};
+  ColumnType type{.type = {.kind = Kind::variant}, .name = "", .declaration = declared};
   if (affinity == Affinity::integer) type.type.kind = Kind::int64;
   if (affinity == Affinity::real) type.type.kind = Kind::float64;
   if (affinity == Affinity::blob && !declared.empty()) type.type.kind = Kind::binary;

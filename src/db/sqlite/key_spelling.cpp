@@ -58,21 +58,24 @@ std::optional<std::string> respelling_of_keys(const Database& database, const st
     const std::string& name = names.emplace_back(kDoubleQuotes.name(key[index].name));
     const std::string_view function = function_for(key[index].type);
     values.push_back(fmt::format("{}({})", function, name));
-    kept.push_back(fmt::format("{0} AS _tablehaul_text{1}, {2} AS _tablehaul_value{1}", name, index, values.back()));
+    kept.push_back(
+        fmt::format("{0} AS _tablehaul_text{1}, {2} AS _tablehaul_value{1}", name, index, values.back()));
     tests.push_back(fmt::format("_tablehaul_value{} = {}", index, values.back()));
     if (!function.empty()) assignments.push_back(fmt::format("{} = _tablehaul_text{}", name, index));
   }
   if (assignments.empty()) return std::nullopt;
   for (const auto& [name, function] :
        {std::pair{"tablehaul_number", &spell<plain_number>}, {"tablehaul_moment", &spell<plain_moment>}}) {
-    if (sqlite3_create_function(database.handle(), name, 1, SQLITE_UTF8 | SQLITE_DETERMINISTIC, nullptr, function,
-                                nullptr, nullptr) != SQLITE_OK)
+    if (sqlite3_create_function(database.handle(), name, 1, SQLITE_UTF8 | SQLITE_DETERMINISTIC, nullptr,
+                                function, nullptr, nullptr) != SQLITE_OK)
       database.fail();
   }
   // Beside min(), a group's other columns are those of the row that has the least.
   return fmt::format(
-      "WITH _tablehaul_known AS MATERIALIZED (SELECT min(_tablehaul_rank), {0} FROM (SELECT 0 AS _tablehaul_rank, {1} "
-      "FROM {2} UNION ALL SELECT 1, {1} FROM {3}) GROUP BY {4}) UPDATE {3} SET {5} FROM _tablehaul_known WHERE {6}",
+      "WITH _tablehaul_known AS MATERIALIZED (SELECT min(_tablehaul_rank), {0} FROM (SELECT 0 AS "
+      "_tablehaul_rank, {1} "
+      "FROM {2} UNION ALL SELECT 1, {1} FROM {3}) GROUP BY {4}) UPDATE {3} SET {5} FROM _tablehaul_known "
+      "WHERE {6}",
       fmt::join(kept, ", "), fmt::join(names, ", "), quoted_table, quoted_stage, fmt::join(values, ", "),
       fmt::join(assignments, ", "), fmt::join(tests, " AND "));
 }

@@ -47,14 +47,16 @@ void SchemaEditor::edit(const loading::TargetTable& from, const loading::TargetT
   const std::vector<std::vector<SqlToken>> items = split_sql_list({open + 1, tokens.end()});
   if (items.size() < from.columns.size()) throw cannot_change(to.name, "its definition has changed");
 
-  const bool is_strict = std::ranges::any_of(
-      tokens | std::views::reverse | std::views::take_while([](const SqlToken& token) { return !token.is(")"); }),
-      [](const SqlToken& token) { return token.is("strict"); });
+  const bool is_strict =
+      std::ranges::any_of(tokens | std::views::reverse |
+                              std::views::take_while([](const SqlToken& token) { return !token.is(")"); }),
+                          [](const SqlToken& token) { return token.is("strict"); });
   std::string sql;
   const char* copied = stored[1].data();
   for (size_t index = 0; index < to.columns.size(); ++index) {
     const loading::TargetColumn& column = to.columns[index];
-    if (is_strict && !std::string_view("|int|integer|real|text|blob|any|").contains("|" + to_lower(column.type.declaration) + "|")) {
+    if (is_strict && !std::string_view("|int|integer|real|text|blob|any|")
+                          .contains("|" + to_lower(column.type.declaration) + "|")) {
       throw cannot_change(to.name, fmt::format("it is STRICT, so column \"{}\" cannot be {}", column.name,
                                                column.type.declaration));
     }

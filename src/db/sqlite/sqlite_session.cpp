@@ -146,14 +146,16 @@ class SqliteSession final : public Session {
 
   uint64_t insert(const TargetTable& table, const std::vector<TargetColumn>& columns,
                   const std::string& select) override {
-    return run(fmt::format("INSERT{} INTO {} ({}) {}", on_conflict(table.name), quote(table.name), quote(columns),
-                           select));
+    return run(fmt::format("INSERT{} INTO {} ({}) {}", on_conflict(table.name), quote(table.name),
+                           quote(columns), select));
   }
 
   std::string update_verb(const TableName& table) const override { return "UPDATE" + on_conflict(table); }
 
-  void align_keys(const TargetTable& table, const TableName& stage, const std::vector<TargetColumn>& key) override {
-    if (const auto statement = respelling_of_keys(database_, quote(table.name), quote(stage), key)) run(*statement);
+  void align_keys(const TargetTable& table, const TableName& stage,
+                  const std::vector<TargetColumn>& key) override {
+    if (const auto statement = respelling_of_keys(database_, quote(table.name), quote(stage), key))
+      run(*statement);
   }
 
   // While foreign keys are enforced, a DELETE would cascade. So a replace checks them at its end instead.

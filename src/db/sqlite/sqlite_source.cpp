@@ -2,11 +2,11 @@
 
 #include <cerrno>
 
+#include "base/quantity.h"
 #include "base/text.h"
 #include "bytes/simd.h"
 #include "db/row_reader.h"
 #include "db/sqlite/column_types.h"
-#include "base/quantity.h"
 #include "db/sqlite/database.h"
 #include "table/column_text.h"
 #include "table/transcode.h"
@@ -178,7 +178,8 @@ class SqliteSource final : public Source {
     Losses none;
     Batch batch;
     const std::unique_ptr<Chunk> chunk = count.make_chunk(none);
-    return chunk->read(kKiB) && chunk->decode(batch) ? parse_unsigned(text_at(batch.columns.front(), 0)) : std::nullopt;
+    return chunk->read(kKiB) && chunk->decode(batch) ? parse_unsigned(text_at(batch.columns.front(), 0))
+                                                     : std::nullopt;
   }
 
   std::unique_ptr<Reader> open(const Unit& unit, const std::stop_token& stop) override {

@@ -22,6 +22,7 @@ struct Description {
   std::string encoding;                     // for messages
   size_t known_columns = 0;                 // for reading field by field
   std::vector<const CodePage*> code_pages;  // for columns that are not UTF-8 like the rest; mostly empty
+  bool doubts_quotes = false;
 };
 
 class DelimitedRecords final : public Records {
@@ -35,21 +36,8 @@ class DelimitedRecords final : public Records {
         splitter_(dialect_, file.known_columns) {}
 
   std::optional<size_t> read(size_t target) override {
-    raw_.clear();
-    spans_.clear();
-    faults_.clear();
-    rewind();
-    if (width_ == 0) return std::nullopt;
-    Buffer& text = raw_.bytes;
-    text.room(target);
-    raw_.cells.room(target);
-    feed_->begin_chunk(text);
-    size_t position = 0;
-    while (position + raw_.cells.size() < target && split_rows(position, target)) {
-      feed_->pull(text, position, "A quote may be left open there, or the row terminator may be wrong.");
-    }
-    feed_->end_chunk(text, position);
-    if (raw_.rows == 0 && position < target) return std::nullopt;
+    if (width_ == 0 || feed_->fill_in_window([&](size_t most_rows) { return fill(target, most_rows); }) == 0)
+      return std::nullopt;
     batch_rows_ = rows_per_batch(raw_.rows, raw_.footprint());
     return raw_.footprint();
   }
@@ -92,12 +80,31 @@ class DelimitedRecords final : public Records {
   }
 
  private:
+  // Returns no rows only at the end.
+  size_t fill(size_t target, size_t most_rows) {
+    size_t position = 0;
+    do {
+      raw_.clear();
+      spans_.clear();
+      faults_.clear();
+      rewind();
+      Buffer& text = raw_.bytes;
+      text.room(target);
+      raw_.cells.room(target);
+      feed_->begin_chunk(text);
+      for (position = 0; split_rows(position, target, most_rows);)
+        feed_->pull(text, position, "A quote may be left open there, or the row terminator may be wrong.");
+      feed_->end_chunk(text, position);
+    } while (raw_.rows == 0 && position >= target);  // of blank lines
+    return raw_.rows;
+  }
+
   // Splits the rows that have arrived. Returns whether it needs more bytes.
-  bool split_rows(size_t& position, size_t target) {
+  bool split_rows(size_t& position, size_t target, size_t most_rows) {
     const std::string_view text = raw_.bytes.view();
     splitter_.set_text(text, feed_->has_ended() && !feed_->is_cut(), position);
     const bool rows_are_lines = dialect_.row_terminator.ends_with('\n');
-    while (position < text.size() && position + raw_.cells.size() < target) {
+    while (position < text.size() && position + raw_.cells.size() < target && raw_.rows < most_rows) {
       auto* cells = reinterpret_cast<Cell*>(raw_.cells.room((width_ + 1) * sizeof(Cell)));
       const RowSplitter::Row row = splitter_.split(cells, width_);
       if (row.ending == Ending::needs_more) break;
@@ -112,7 +119,7 @@ class DelimitedRecords final : public Records {
       feed_->line += 1 + (rows_are_lines ? row.inner_lines : 0);
       position = row.end;
     }
-    return !feed_->has_ended() && position + raw_.cells.size() < target;
+    return !feed_->has_ended() && position + raw_.cells.size() < target && raw_.rows < most_rows;
   }
 
   // Returns false for a line that is no row.
@@ -157,6 +164,13 @@ class DelimitedRecords final : public Records {
              spans_[next_row_ + batch_rows_].begin - spans_[next_row_].begin);
   }
 
+  [[noreturn]] void refuse_quotes(const RawColumn& raw) const {
+    size_t row = 0;
+    while ((raw[row].size & RowSplitter::kQuoted) == 0) ++row;
+    throw Error(Cause::value, fmt::format("line {} has a field that starts with a quote, which may enclose it or be data", origin(row).number),
+                "Say which, with --in-quote '\"' or --in-quote none.");
+  }
+
   // Returns whether any field had escapes.
   bool gather(const RawColumn raw, Column& column) const {
     column.reset(Type{}, raw.rows);
@@ -175,6 +189,7 @@ class DelimitedRecords final : public Records {
       if (unquoted_size == empty_size && dialect_.bcp && raw.bytes[cell.offset] == '\0') return Cell{};
       return Cell{.offset = cell.offset, .size = cell.size & RowSplitter::kSizeMask};
     });
+    if (file_.doubts_quotes && (flags & RowSplitter::kQuoted) != 0) refuse_quotes(raw);
     if ((flags & RowSplitter::kHasEscapes) == 0) return false;
 
     size_t* offsets = column.offsets.as<size_t>();
@@ -238,6 +253,7 @@ class DelimitedFile final : public RecordFile {
     file_.layout = read_layout(*feed_, options, note);
     const Dialect& dialect = file_.layout.dialect;
     file_.encoding = options.encoding.empty() ? kUtf8 : options.encoding;
+    file_.doubts_quotes = options.doubts_quotes;
     if (dialect.bcp && !options.schema.empty()) file_.known_columns = file_.layout.columns.size();
     if (!dialect.netezza || !options.encoding.empty() || options.schema.empty()) return;
     for (const Field& column : schema()) {

@@ -27,6 +27,8 @@ Dialect named_dialect(std::string_view name) {
     dialect.null = "NULL";
     dialect.encoding = kNetezzaEncoding;
     dialect.netezza = true;
+  } else if (dialect.format == "teradata") {
+    dialect.delimiter = "|";
   } else if (dialect.format == "sct") {
     dialect.delimiter = "|";
     dialect.quote = '"';
@@ -118,12 +120,13 @@ std::string_view Dialect::extension() const {
   for (const std::string_view own : {".csv", ".tsv", ".jsonl", ".parquet"}) {
     if (own.substr(1) == format) return own;
   }
-  return ".txt";
+  return is_native() ? ".bcp" : ".txt";
 }
 
 std::string checked_format(std::string_view name) {
-  static constexpr std::array<std::string_view, 10> kFormats{
-      "csv", "tsv", "escaped", "postgres", "bcp", "bcp-wide", "netezza", "sct", "jsonl", "parquet"};
+  static constexpr std::array<std::string_view, 13> kFormats{
+      "csv",      "tsv",     "escaped", "postgres", "bcp",    "bcp-wide", "bcp-native", "bcp-native-wide",
+      "teradata", "netezza", "sct",     "jsonl",    "parquet"};
   return std::string(
       kFormats.at(choose("format", name == "json" || name == "ndjson" ? "jsonl" : name, kFormats)));
 }

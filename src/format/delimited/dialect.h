@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -8,6 +9,10 @@
 #include "table/schema.h"
 
 namespace tablehaul {
+
+namespace bcp {
+struct FormatFile;
+}
 
 // Latin-9 for char and varchar, and UTF-8 for all other columns.
 inline constexpr std::string_view kNetezzaEncoding = "internal";
@@ -26,7 +31,8 @@ struct DialectOptions {
   std::vector<size_t> widths;
 };
 
-// How a file spells rows. JSON Lines uses only the encoding, and Parquet nothing but the name.
+// How a file spells rows. JSON Lines and bcp's native formats use only the encoding, and Parquet nothing but
+// the name.
 struct Dialect {
   std::string format;
   std::string delimiter;
@@ -36,12 +42,14 @@ struct Dialect {
   std::string null;
   bool header = false;
   std::string encoding = "utf-8";
-  bool postgres = false;       // \t, \n and \r as letters, \x before binary, and no NUL
-  bool bcp = false;            // '' is one NUL, and values are spelled as bcp spells them
-  bool netezza = false;        // on reading, an escape before an ordinary character is data
-  bool redshift = false;       // as COPY reads with REMOVEQUOTES: ' encloses too, and the escape works everywhere
+  bool postgres = false;  // \t, \n and \r as letters, \x before binary, and no NUL
+  bool bcp = false;       // '' is one NUL, and values are spelled as bcp spells them
+  bool netezza = false;   // on reading, an escape before an ordinary character is data
+  bool redshift = false;  // as COPY reads with REMOVEQUOTES: ' encloses too, and the escape works everywhere
   bool accepts_cr_lf = true;   // on reading, for a terminator that ends in LF
   std::vector<size_t> widths;  // on reading: columns of so many characters, with no delimiter
+
+  std::shared_ptr<const bcp::FormatFile> format_file;  // on writing
 
   // A named format with the user's settings. Refuses a combination that could not be read back.
   static Dialect of(std::string_view format, const DialectOptions& options = {});
@@ -49,9 +57,10 @@ struct Dialect {
   // The settings that give exactly this dialect.
   DialectOptions as_options() const;
 
-  bool is_delimited() const { return format != "jsonl" && format != "parquet"; }
+  bool is_delimited() const { return format != "jsonl" && format != "parquet" && !is_native(); }
+  bool is_native() const { return format.starts_with("bcp-native"); }
   bool is_saved_by_people() const { return format == "csv" || format == "tsv"; }
-  bool is_transcoded() const { return encoding != "utf-8" && encoding != kNetezzaEncoding; }
+  bool is_transcoded() const { return encoding != "utf-8" && encoding != kNetezzaEncoding && !is_native(); }
   std::string_view extension() const;
   bool operator==(const Dialect&) const = default;
 };

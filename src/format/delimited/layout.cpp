@@ -160,7 +160,8 @@ Reading recognise_delimiter(TextFeed& feed, const Dialect& usual, bool may_have_
     Reading reading = try_reading(feed, dialect, may_have_title);
     // Without a header, a stray semicolon in the first value must not split a one-column file.
     if (rank(reading).first < (usual.header ? 1U : 9U)) {
-      const auto split = std::ranges::count_if(reading.rows, [](const SampleRow& row) { return row.width > 1; });
+      const auto split =
+          std::ranges::count_if(reading.rows, [](const SampleRow& row) { return row.width > 1; });
       if (!usual.header && split > 2 && 10 * split >= 8 * std::ssize(reading.rows)) ragged = delimiter;
       continue;
     }
@@ -172,8 +173,12 @@ Reading recognise_delimiter(TextFeed& feed, const Dialect& usual, bool may_have_
     }
   }
   if (best.agreeing == 0 && known_width != 1 && !ragged.empty()) {
-    throw Error(Cause::value, fmt::format("nearly every row holds '{}', but not equally often, so the rows are either ragged or of one column", visible(ragged)),
-                "Name the delimiter with --in-delimiter. A line break in a value that is not quoted would do this.");
+    throw Error(
+        Cause::value,
+        fmt::format("nearly every row holds '{}', but not equally often, so the rows are either ragged or of "
+                    "one column",
+                    visible(ragged)),
+        "Name the delimiter with --in-delimiter. A line break in a value that is not quoted would do this.");
   }
   // A tab is never part of a name or a number.
   if (rival == "\t") {

@@ -13,6 +13,7 @@ struct DelimitedOptions {
   Schema schema;          // names the columns of a file that has no header
   std::string encoding;   // as given, or from a byte order mark; empty if neither
   bool is_exact = false;  // from a manifest, so there is nothing to recognise
+  bool doubts_quotes = false;  // a field in quotes stops the run, since they may be data
 };
 
 struct Layout {

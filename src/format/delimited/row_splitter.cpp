@@ -24,7 +24,8 @@ bool is_escape_before(const Dialect& dialect, char next) {
 
 RowSplitter::Marks::Marks(const Dialect& dialect)
     : bytes_(std::string{'\n', '\r', dialect.delimiter[0], dialect.row_terminator[0],
-                         dialect.quote.value_or('\n'), dialect.escape.value_or('\n'), dialect.redshift ? '\'' : '\n'}) {
+                         dialect.quote.value_or('\n'), dialect.escape.value_or('\n'),
+                         dialect.redshift ? '\'' : '\n'}) {
   positions_.reset<uint32_t>(kWindow);
 }
 

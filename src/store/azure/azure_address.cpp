@@ -22,9 +22,12 @@ std::string take_until(std::string& text, char separator) {
 std::optional<std::string> blob_host(const std::string& host) {
   const size_t dot = host.find('.');
   const std::string account = host.substr(0, dot);
-  if (account.empty() || account.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789") != std::string::npos) return std::nullopt;
+  if (account.empty() ||
+      account.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789") != std::string::npos)
+    return std::nullopt;
   for (const std::string cloud : {".core.windows.net", ".core.usgovcloudapi.net", ".core.chinacloudapi.cn"}) {
-    if (host == account + ".blob" + cloud || host == account + ".dfs" + cloud) return account + ".blob" + cloud;
+    if (host == account + ".blob" + cloud || host == account + ".dfs" + cloud)
+      return account + ".blob" + cloud;
   }
   return std::nullopt;
 }
@@ -33,12 +36,14 @@ std::optional<std::string> blob_host(const std::string& host) {
 
 std::optional<AzureAddress> parse_azure_url(const std::string& url) {
   const std::string scheme = scheme_of(url).value_or("");
-  const bool names_container_first = std::ranges::contains(std::array{"abfs", "abfss", "wasb", "wasbs"}, scheme);
+  const bool names_container_first =
+      std::ranges::contains(std::array{"abfs", "abfss", "wasb", "wasbs"}, scheme);
   if (scheme != "az" && scheme != "https" && !names_container_first) return std::nullopt;
   AzureAddress address;
   std::string rest = url.substr(scheme.size() + 3);
   // Any other ? is part of a glob.
-  if (const size_t query = rest.rfind('?'); query != std::string::npos && ("&" + rest.substr(query + 1)).contains("&sig=")) {
+  if (const size_t query = rest.rfind('?');
+      query != std::string::npos && ("&" + rest.substr(query + 1)).contains("&sig=")) {
     address.sas = rest.substr(query + 1);
     rest.resize(query);
   }
@@ -53,9 +58,13 @@ std::optional<AzureAddress> parse_azure_url(const std::string& url) {
   }
   const std::optional<std::string> host = blob_host(to_lower(authority));
   if (scheme == "https" && !host) return std::nullopt;
-  const bool is_name = !address.container.empty() && address.container.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-$") == std::string::npos;
+  const bool is_name =
+      !address.container.empty() &&
+      address.container.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-$") == std::string::npos;
   if (!is_name || (scheme != "az" && !host)) {
-    throw Error(Cause::usage, "an Azure URL is az://container/key, abfss://container@account.dfs.core.windows.net/key or https://account.blob.core.windows.net/container/key",
+    throw Error(Cause::usage,
+                "an Azure URL is az://container/key, abfss://container@account.dfs.core.windows.net/key or "
+                "https://account.blob.core.windows.net/container/key",
                 "A container's name has only small letters, digits and hyphens.");
   }
   address.host = host.value_or("");

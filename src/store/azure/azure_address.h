@@ -16,8 +16,8 @@ struct AzureAddress {
   std::string account() const { return host.substr(0, host.find('.')); }
 };
 
-// az://container/key, abfs[s]:// or wasb[s]://container@host/key, or https://account.blob.…/container/key. Nothing
-// for any other endpoint.
+// az://container/key, abfs[s]:// or wasb[s]://container@host/key, or https://account.blob.…/container/key.
+// Nothing for any other endpoint.
 std::optional<AzureAddress> parse_azure_url(const std::string& url);
 
 }  // namespace tablehaul

@@ -37,15 +37,21 @@ bool is_folder(const Azure::Storage::Metadata& metadata) {
 class BlockRequests final : public PartRequests {
  public:
   BlockRequests(AzureClient& client, const std::string& key, Precondition precondition)
-      : client_(client), blob_(client.container().GetBlockBlobClient(key)), action_("write " + client.url_of(key)), precondition_(std::move(precondition)) {}
+      : client_(client),
+        blob_(client.container().GetBlockBlobClient(key)),
+        action_("write " + client.url_of(key)),
+        precondition_(std::move(precondition)) {}
 
   void put_whole(Buffer& body, bool& is_in_doubt, const std::stop_token& stop) override {
     auto options = publishing<blobs::UploadBlockBlobOptions>();
     options.TransactionalContentHash = checksum_of(body);
-    client_.send(action_, stop, [&](const Context& context) {
-      Azure::Core::IO::MemoryBodyStream stream(body.as<uint8_t>(), body.size());
-      blob_.Upload(stream, options, context);
-    }, precondition_.kind == Precondition::Kind::none ? nullptr : &is_in_doubt);
+    client_.send(
+        action_, stop,
+        [&](const Context& context) {
+          Azure::Core::IO::MemoryBodyStream stream(body.as<uint8_t>(), body.size());
+          blob_.Upload(stream, options, context);
+        },
+        precondition_.kind == Precondition::Kind::none ? nullptr : &is_in_doubt);
   }
 
   // Blocks stay invisible until their list is committed, and Azure removes those that never are.
@@ -62,14 +68,18 @@ class BlockRequests final : public PartRequests {
     return id;
   }
 
-  void complete(const std::vector<std::string>& ids, bool& is_in_doubt, const std::stop_token& stop) override {
+  void complete(const std::vector<std::string>& ids, bool& is_in_doubt,
+                const std::stop_token& stop) override {
     const auto options = publishing<blobs::CommitBlockListOptions>();
-    client_.send(action_, stop, [&](const Context& context) { blob_.CommitBlockList(ids, options, context); }, &is_in_doubt);
+    client_.send(
+        action_, stop, [&](const Context& context) { blob_.CommitBlockList(ids, options, context); },
+        &is_in_doubt);
   }
 
   bool is_published() override {
     Azure::Storage::Metadata metadata;
-    client_.send(action_, {}, [&](const Context& context) { metadata = blob_.GetProperties({}, context).Value.Metadata; });
+    client_.send(action_, {},
+                 [&](const Context& context) { metadata = blob_.GetProperties({}, context).Value.Metadata; });
     return metadata[kOwnerKey] == owner_;
   }
 
@@ -78,16 +88,20 @@ class BlockRequests final : public PartRequests {
   Azure::Storage::ContentHash checksum_of(const Buffer& body) const {
     using Azure::Storage::HashAlgorithm;
     if (client_.is_emulated())
-      return {.Value = Azure::Core::Cryptography::Md5Hash().Final(body.as<uint8_t>(), body.size()), .Algorithm = HashAlgorithm::Md5};
-    return {.Value = Azure::Storage::Crc64Hash().Final(body.as<uint8_t>(), body.size()), .Algorithm = HashAlgorithm::Crc64};
+      return {.Value = Azure::Core::Cryptography::Md5Hash().Final(body.as<uint8_t>(), body.size()),
+              .Algorithm = HashAlgorithm::Md5};
+    return {.Value = Azure::Storage::Crc64Hash().Final(body.as<uint8_t>(), body.size()),
+            .Algorithm = HashAlgorithm::Crc64};
   }
 
   template <class Options>
   Options publishing() const {
     Options options;
     options.Metadata[kOwnerKey] = owner_;
-    if (precondition_.kind == Precondition::Kind::absent) options.AccessConditions.IfNoneMatch = Azure::ETag::Any();
-    if (precondition_.kind == Precondition::Kind::unchanged) options.AccessConditions.IfMatch = Azure::ETag(precondition_.version);
+    if (precondition_.kind == Precondition::Kind::absent)
+      options.AccessConditions.IfNoneMatch = Azure::ETag::Any();
+    if (precondition_.kind == Precondition::Kind::unchanged)
+      options.AccessConditions.IfMatch = Azure::ETag(precondition_.version);
     return options;
   }
 
@@ -100,7 +114,8 @@ class BlockRequests final : public PartRequests {
 
 class AzureStore final : public Store {
  public:
-  AzureStore(const AzureAddress& address, const Patience& patience, size_t upload_memory) : client_(address, patience), pool_(upload_memory) {}
+  AzureStore(const AzureAddress& address, const Patience& patience, size_t upload_memory)
+      : client_(address, patience), pool_(upload_memory) {}
 
   std::string url_of(std::string_view key) const override { return client_.url_of(key); }
   std::string canonical_url_of(const std::string& key) const override { return client_.public_url() + key; }
@@ -114,14 +129,17 @@ class AzureStore final : public Store {
     const auto take = [&](const auto& page) {
       for (const blobs::Models::BlobItem& blob : page.Blobs) {
         if (blob.Name.ends_with('/') || is_folder(blob.Details.Metadata)) continue;
-        objects.push_back({.key = blob.Name, .size = static_cast<uint64_t>(blob.BlobSize), .version = version_of(blob.Details.ETag)});
+        objects.push_back({.key = blob.Name,
+                           .size = static_cast<uint64_t>(blob.BlobSize),
+                           .version = version_of(blob.Details.ETag)});
       }
       options.ContinuationToken = page.NextPageToken;
     };
     // A page may be short, or even empty, and still have one after it.
     do {
       client_.send("list " + url_of(folder), stop, [&](const Context& context) {
-        depth == Depth::one ? take(client_.container().ListBlobsByHierarchy("/", options, context)) : take(client_.container().ListBlobs(options, context));
+        depth == Depth::one ? take(client_.container().ListBlobsByHierarchy("/", options, context))
+                            : take(client_.container().ListBlobs(options, context));
       });
     } while (!options.ContinuationToken.ValueOr("").empty());
     std::ranges::sort(objects, {}, &ObjectInfo::key);
@@ -131,42 +149,53 @@ class AzureStore final : public Store {
   std::optional<ObjectInfo> stat(const std::string& key, const std::stop_token& stop) override {
     std::optional<ObjectInfo> object;
     unless_missing("look for " + url_of(key), stop, [&](const Context& context) {
-      const blobs::Models::BlobProperties blob = client_.container().GetBlobClient(key).GetProperties({}, context).Value;
-      if (!is_folder(blob.Metadata)) object = {.key = key, .size = static_cast<uint64_t>(blob.BlobSize), .version = version_of(blob.ETag)};
+      const blobs::Models::BlobProperties blob =
+          client_.container().GetBlobClient(key).GetProperties({}, context).Value;
+      if (!is_folder(blob.Metadata))
+        object = {.key = key, .size = static_cast<uint64_t>(blob.BlobSize), .version = version_of(blob.ETag)};
     });
     return object;
   }
 
-  void read(const ObjectInfo& object, uint64_t offset, std::span<char> into, const std::stop_token& stop) override {
+  void read(const ObjectInfo& object, uint64_t offset, std::span<char> into,
+            const std::stop_token& stop) override {
     blobs::DownloadBlobOptions options;
     options.Range = {.Offset = static_cast<int64_t>(offset), .Length = static_cast<int64_t>(into.size())};
     options.AccessConditions.IfMatch = Azure::ETag(object.version);
     client_.send("read " + url_of(object.key), stop, [&](const Context& context) {
       const auto range = client_.container().GetBlobClient(object.key).Download(options, context);
       if (std::cmp_not_equal(range.Value.ContentRange.Offset, offset) ||
-          range.Value.BodyStream->ReadToCount(reinterpret_cast<uint8_t*>(into.data()), into.size(), context) != into.size())
+          range.Value.BodyStream->ReadToCount(reinterpret_cast<uint8_t*>(into.data()), into.size(),
+                                              context) != into.size())
         throw std::runtime_error("the range came back at another place or size");
     });
   }
 
-  std::unique_ptr<Upload> upload(const std::string& key, Precondition precondition, const std::stop_token& stop) override {
-    return make_parted_upload(std::make_unique<BlockRequests>(client_, key, std::move(precondition)), pool_, kBlockLimits, stop);
+  std::unique_ptr<Upload> upload(const std::string& key, Precondition precondition,
+                                 const std::stop_token& stop) override {
+    return make_parted_upload(std::make_unique<BlockRequests>(client_, key, std::move(precondition)), pool_,
+                              kBlockLimits, stop);
   }
 
   void remove(std::span<const std::string> keys) override {
     for_each_at_once(keys.size(), kRemovalsAtOnce, [&](size_t index) {
-      unless_missing("remove " + url_of(keys[index]), {}, [&](const Context& context) { client_.container().GetBlobClient(keys[index]).Delete({}, context); });
+      unless_missing("remove " + url_of(keys[index]), {}, [&](const Context& context) {
+        client_.container().GetBlobClient(keys[index]).Delete({}, context);
+      });
     });
   }
 
  private:
   // A missing blob is no error here, but a missing container is.
-  void unless_missing(const std::string& action, const std::stop_token& stop, const std::function<void(const Context&)>& request) {
+  void unless_missing(const std::string& action, const std::stop_token& stop,
+                      const std::function<void(const Context&)>& request) {
     client_.send(action, stop, [&](const Context& context) {
       try {
         request(context);
       } catch (const Azure::Storage::StorageException& refusal) {
-        if (refusal.StatusCode != Azure::Core::Http::HttpStatusCode::NotFound || refusal.ErrorCode == "ContainerNotFound") throw;
+        if (refusal.StatusCode != Azure::Core::Http::HttpStatusCode::NotFound ||
+            refusal.ErrorCode == "ContainerNotFound")
+          throw;
       }
     });
   }
@@ -177,19 +206,23 @@ class AzureStore final : public Store {
 
 }  // namespace
 
-std::shared_ptr<Store> make_azure_store(const AzureAddress& address, const Patience& patience, size_t upload_memory) {
+std::shared_ptr<Store> make_azure_store(const AzureAddress& address, const Patience& patience,
+                                        size_t upload_memory) {
   return std::make_shared<AzureStore>(address, patience, upload_memory);
 }
 
-void probe_azure(const AzureAddress& address, const Patience& patience, const StepReport& report, const std::stop_token& stop) {
+void probe_azure(const AzureAddress& address, const Patience& patience, const StepReport& report,
+                 const std::stop_token& stop) {
   AzureClient client(address, patience);
   blobs::ListBlobsOptions options;
   if (!address.key.empty()) options.Prefix = address.key;
   options.PageSizeHint = 1;
   const std::string url = client.container().GetUrl();
-  probe_endpoint(url.substr(0, url.find('?')), fmt::format("{} is accepted", client.login()), report, stop, [&] {
-    client.send("list " + client.url_of(address.key), stop, [&](const Context& context) { client.container().ListBlobs(options, context); });
-  });
+  probe_endpoint(
+      url.substr(0, url.find('?')), fmt::format("{} is accepted", client.login()), report, stop, [&] {
+        client.send("list " + client.url_of(address.key), stop,
+                    [&](const Context& context) { client.container().ListBlobs(options, context); });
+      });
 }
 
 }  // namespace tablehaul

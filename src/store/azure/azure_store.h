@@ -7,11 +7,13 @@
 
 namespace tablehaul {
 
-// One container, through the Blob service, which ADLS Gen2 accounts have too. `upload_memory` bounds the blocks
-// that all its uploads hold together.
-std::shared_ptr<Store> make_azure_store(const AzureAddress& address, const Patience& patience, size_t upload_memory);
+// One container, through the Blob service, which ADLS Gen2 accounts have too. `upload_memory` bounds the
+// blocks that all its uploads hold together.
+std::shared_ptr<Store> make_azure_store(const AzureAddress& address, const Patience& patience,
+                                        size_t upload_memory);
 
 // Goes through DNS, TCP, TLS and login for a container, and throws at the first step that fails.
-void probe_azure(const AzureAddress& address, const Patience& patience, const StepReport& report, const std::stop_token& stop);
+void probe_azure(const AzureAddress& address, const Patience& patience, const StepReport& report,
+                 const std::stop_token& stop);
 
 }  // namespace tablehaul

@@ -56,7 +56,8 @@ struct Transfer {
   }
 
   // libcurl asks at least once a second.
-  static int should_end(Transfer* self, curl_off_t, curl_off_t, curl_off_t, curl_off_t) noexcept {  // NOLINT(readability-named-parameter)
+  static int should_end(Transfer* self, curl_off_t, curl_off_t, curl_off_t,
+                        curl_off_t) noexcept {  // NOLINT(readability-named-parameter)
     return self->context.IsCancelled() || Clock::now() - self->last_byte > self->silence ? 1 : 0;
   }
 };
@@ -69,17 +70,22 @@ class Transport final : public http::HttpTransport {
     Curl curl = take_idle();
     Transfer transfer{.request = request, .context = context, .silence = silence_};
     Handle<curl_slist, curl_slist_free_all> headers(curl_slist_append(nullptr, "Expect:"));
-    for (const auto& [name, value] : request.GetHeaders()) curl_slist_append(headers.get(), (name + ": " + value).c_str());
+    for (const auto& [name, value] : request.GetHeaders())
+      curl_slist_append(headers.get(), (name + ": " + value).c_str());
     describe(curl.get(), transfer);
     curl_easy_setopt(curl.get(), CURLOPT_HTTPHEADER, headers.get());
     const CURLcode code = curl_easy_perform(curl.get());
     context.ThrowIfCancelled();
-    if (code != CURLE_OK) throw http::TransportException(code == CURLE_ABORTED_BY_CALLBACK ? "the request timed out" : curl_easy_strerror(code));
+    if (code != CURLE_OK)
+      throw http::TransportException(code == CURLE_ABORTED_BY_CALLBACK ? "the request timed out"
+                                                                       : curl_easy_strerror(code));
 
     long status = 0;
     curl_easy_getinfo(curl.get(), CURLINFO_RESPONSE_CODE, &status);
-    auto response = std::make_unique<http::RawResponse>(1, 1, static_cast<http::HttpStatusCode>(status), "refused");
-    for (curl_header* header = nullptr; (header = curl_easy_nextheader(curl.get(), CURLH_HEADER, -1, header)) != nullptr;)
+    auto response =
+        std::make_unique<http::RawResponse>(1, 1, static_cast<http::HttpStatusCode>(status), "refused");
+    for (curl_header* header = nullptr;
+         (header = curl_easy_nextheader(curl.get(), CURLH_HEADER, -1, header)) != nullptr;)
       response->SetHeader(header->name, header->value);
     response->SetBodyStream(std::move(transfer.body));
     curl_easy_reset(curl.get());
@@ -134,6 +140,8 @@ class Transport final : public http::HttpTransport {
 
 }  // namespace
 
-std::shared_ptr<http::HttpTransport> make_azure_transport(std::chrono::seconds silence) { return std::make_shared<Transport>(silence); }
+std::shared_ptr<http::HttpTransport> make_azure_transport(std::chrono::seconds silence) {
+  return std::make_shared<Transport>(silence);
+}
 
 }  // namespace tablehaul

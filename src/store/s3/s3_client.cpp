@@ -92,7 +92,9 @@ S3Client::S3Client(std::string bucket, S3Options options)
     : sdk_(start_aws_sdk()),
       bucket_(std::move(bucket)),
       options_(std::move(options)),
-      retries_(options_.patience.attempts.value_or(parse_unsigned(setting({}, {"AWS_MAX_ATTEMPTS"}, "max_attempts")).value_or(Retries::kUsualAttempts))),
+      retries_(options_.patience.attempts.value_or(
+          parse_unsigned(setting({}, {"AWS_MAX_ATTEMPTS"}, "max_attempts"))
+              .value_or(Retries::kUsualAttempts))),
       // The bucket tells us its region, so the SDK need not ask a metadata service for one.
       configuration_(Aws::Client::ClientConfigurationInitValues{.shouldDisableIMDS = true}) {
   const std::string region = setting(options_.region, {"AWS_REGION", "AWS_DEFAULT_REGION"}, "region");

@@ -29,14 +29,17 @@ class S3Store final : public Store {
 
   std::vector<ObjectInfo> list(const std::string& folder, const std::stop_token& stop, Depth depth) override {
     std::vector<ObjectInfo> objects;
-        walk(folder, stop, depth, [&](std::vector<ObjectInfo> page) { std::ranges::move(page, std::back_inserter(objects)); });
+    walk(folder, stop, depth,
+         [&](std::vector<ObjectInfo> page) { std::ranges::move(page, std::back_inserter(objects)); });
     std::ranges::sort(objects, {}, &ObjectInfo::key);
     return objects;
   }
 
-  void list_pages(const std::string& folder, const std::stop_token& stop, const PageHandler& take) override { walk(folder, stop, Depth::any, take); }
+  void list_pages(const std::string& folder, const std::stop_token& stop, const PageHandler& take) override {
+    walk(folder, stop, Depth::any, take);
+  }
 
-std::optional<ObjectInfo> stat(const std::string& key, const std::stop_token& stop) override {
+  std::optional<ObjectInfo> stat(const std::string& key, const std::stop_token& stop) override {
     // A listing, unlike HEAD, says why it failed, and tells a missing bucket from a missing key.
     model::ListObjectsV2Request request;
     request.WithPrefix(key).SetMaxKeys(1);
@@ -85,7 +88,9 @@ std::optional<ObjectInfo> stat(const std::string& key, const std::stop_token& st
       std::vector<ObjectInfo> objects;
       for (const model::Object& object : page.GetContents()) {
         if (object.GetKey().ends_with('/')) continue;  // a console's marker for a folder
-        objects.push_back({.key = object.GetKey(), .size = static_cast<uint64_t>(object.GetSize()), .version = object.GetETag()});
+        objects.push_back({.key = object.GetKey(),
+                           .size = static_cast<uint64_t>(object.GetSize()),
+                           .version = object.GetETag()});
       }
       take(std::move(objects));
       if (page.GetNextContinuationToken().empty()) return;

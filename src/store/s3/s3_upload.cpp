@@ -52,7 +52,10 @@ class BodyRequest : public Request {
 class S3Requests final : public PartRequests {
  public:
   S3Requests(S3Client& client, std::string key, Precondition precondition)
-      : client_(client), key_(std::move(key)), action_("write " + client.url_of(key_)), precondition_(std::move(precondition)) {}
+      : client_(client),
+        key_(std::move(key)),
+        action_("write " + client.url_of(key_)),
+        precondition_(std::move(precondition)) {}
 
   ~S3Requests() override {
     if (upload_id_.empty()) return;
@@ -84,14 +87,19 @@ class S3Requests final : public PartRequests {
   std::string send_part(size_t index, Buffer& body, const std::stop_token& stop) override {
     BodyRequest<model::UploadPartRequest> request(body);
     request.WithKey(key_).WithUploadId(upload_id_).SetPartNumber(static_cast<int>(index + 1));
-    return request.GetChecksumCRC32() + " " + client_.send(&Sdk::UploadPart, request, action_, stop).GetETag();
+    return request.GetChecksumCRC32() + " " +
+           client_.send(&Sdk::UploadPart, request, action_, stop).GetETag();
   }
 
-  void complete(const std::vector<std::string>& receipts, bool& is_in_doubt, const std::stop_token& stop) override {
+  void complete(const std::vector<std::string>& receipts, bool& is_in_doubt,
+                const std::stop_token& stop) override {
     model::CompletedMultipartUpload parts;
     for (int number = 1; const std::string& receipt : receipts) {
       const size_t space = receipt.find(' ');
-      parts.AddParts(model::CompletedPart().WithPartNumber(number++).WithChecksumCRC32(receipt.substr(0, space)).WithETag(receipt.substr(space + 1)));
+      parts.AddParts(model::CompletedPart()
+                         .WithPartNumber(number++)
+                         .WithChecksumCRC32(receipt.substr(0, space))
+                         .WithETag(receipt.substr(space + 1)));
     }
     model::CompleteMultipartUploadRequest request;
     request.WithKey(key_).WithUploadId(upload_id_).SetMultipartUpload(std::move(parts));
@@ -137,7 +145,8 @@ class S3Requests final : public PartRequests {
 
 std::unique_ptr<Upload> start_s3_upload(S3Client& client, PartPool& pool, std::string key,
                                         Precondition precondition, const std::stop_token& stop) {
-  return make_parted_upload(std::make_unique<S3Requests>(client, std::move(key), std::move(precondition)), pool, kPartLimits, stop);
+  return make_parted_upload(std::make_unique<S3Requests>(client, std::move(key), std::move(precondition)),
+                            pool, kPartLimits, stop);
 }
 
 }  // namespace tablehaul

@@ -8,8 +8,8 @@ namespace tablehaul::warehouse {
 struct SqlColumn {
   Kind kind;
   std::string type;
-  // Set if an external table must declare it as text, since one DATE_FORMAT cannot serve every kind of time, and
-  // there is no uniqueidentifier or hex there.
+  // Set if an external table must declare it as text, since one DATE_FORMAT cannot serve every kind of time,
+  // and there is no uniqueidentifier or hex there.
   std::string text_type;
 };
 

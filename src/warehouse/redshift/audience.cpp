@@ -25,7 +25,8 @@ uint64_t divide_up(uint64_t dividend, uint64_t divisor) { return (dividend + div
 
 class RedshiftAudience final : public Audience {
  public:
-  RedshiftAudience(Placement place, Settings settings) : place_(std::move(place)), settings_(std::move(settings)) {}
+  RedshiftAudience(Placement place, Settings settings)
+      : place_(std::move(place)), settings_(std::move(settings)) {}
 
   std::string_view name() const override { return name_of(Target::redshift); }
 
@@ -33,25 +34,31 @@ class RedshiftAudience final : public Audience {
     if (options.split_rows || options.split_size) return;
     options.split_size = options.dialect.is_delimited() ? 64 * kMB : 256 * kMB;
     if (estimated_rows == 0 || !settings_.slices) return;
-    const uint64_t rounds = divide_up(estimated_rows * std::max<size_t>(columns, 1), *settings_.slices * kValuesInPart);
+    const uint64_t rounds =
+        divide_up(estimated_rows * std::max<size_t>(columns, 1), *settings_.slices * kValuesInPart);
     options.split_rows = divide_up(estimated_rows, rounds * *settings_.slices);
     options.split_size = 1'000 * kMB;
   }
 
   void check_file_count(size_t /*count*/) const override {}
 
-  std::unique_ptr<Writer> watch(const MakeWriter& make_writer, const Schema& schema, const Dialect& dialect, std::optional<TableProfile>& profile,
-                                Losses& losses) const override {
+  std::unique_ptr<Writer> watch(const MakeWriter& make_writer, const Schema& schema, const Dialect& dialect,
+                                std::optional<TableProfile>& profile, Losses& losses) const override {
     copy_for(place_, settings_.copy, {.dialect = dialect});  // so that an illegal one stops the export now
     std::vector<Fitting> columns;
     for (const Field& field : schema) {
       const Type& type = columns.emplace_back(usual_fitting(field, dialect)).field.type;
-      if (!place_.is_written && !dialect.is_delimited() && type != field.type && !(type.kind == field.type.kind && has_seconds(type.kind))) {
-        throw Error(Cause::value, fmt::format("column \"{}\" is {}, which Redshift cannot load from Parquet", field.name, name_of(field.type)),
+      if (!place_.is_written && !dialect.is_delimited() && type != field.type &&
+          !(type.kind == field.type.kind && has_seconds(type.kind))) {
+        throw Error(Cause::value,
+                    fmt::format("column \"{}\" is {}, which Redshift cannot load from Parquet", field.name,
+                                name_of(field.type)),
                     "Write the files again, with tablehaul copy --for redshift.");
       }
     }
-    const auto make_check = [&](const Schema& written) { return make_value_check(Target::redshift, make_writer(written), written, dialect, profile, losses); };
+    const auto make_check = [&](const Schema& written) {
+      return make_value_check(Target::redshift, make_writer(written), written, dialect, profile, losses);
+    };
     return make_value_fitter(make_check, schema, std::move(columns), dialect, place_.is_written, losses);
   }
 
@@ -66,7 +73,8 @@ class RedshiftAudience final : public Audience {
 
   std::optional<std::string> file_list(const Manifest& table) const override {
     std::vector<ManifestEntry> entries;
-    for (const Part& part : table.parts) entries.push_back({.url = url_of(place_) + part.path, .size = part.bytes});
+    for (const Part& part : table.parts)
+      entries.push_back({.url = url_of(place_) + part.path, .size = part.bytes});
     return write_redshift_manifest(entries);
   }
 
@@ -82,10 +90,13 @@ std::shared_ptr<const Audience> make_audience(Placement place, Settings settings
   const CopyOptions& options = settings.copy.options;
   for (const auto role : {CopyOptions::Role::dialect, CopyOptions::Role::compression}) {
     for (const std::string& keyword : options.keywords(role))
-      throw Error(Cause::usage, fmt::format("--copy-options cannot hold {}, since the files decide that", keyword), "Change the files, with the --out-… options.");
+      throw Error(Cause::usage,
+                  fmt::format("--copy-options cannot hold {}, since the files decide that", keyword),
+                  "Change the files, with the --out-… options.");
   }
   if (options.skips_bad_rows())
-    throw Error(Cause::usage, "a COPY of checked files must load every row, so it takes no MAXERROR", "Set bad records aside with --max-rejects.");
+    throw Error(Cause::usage, "a COPY of checked files must load every row, so it takes no MAXERROR",
+                "Set bad records aside with --max-rejects.");
   return std::make_shared<RedshiftAudience>(std::move(place), std::move(settings));
 }
 
@@ -95,7 +106,8 @@ std::string definition_of(const Manifest& table) {
   for (const Field& field : table.schema) {
     const ColumnProfile& seen = profile.columns.at(lines.size());
     const bool is_nullable = field.nullable || seen.values < profile.rows;
-    lines.push_back(fmt::format("{} {}{}", kDoubleQuotes.name(field.name), declaration_for(field, seen), is_nullable ? "" : " NOT NULL"));
+    lines.push_back(fmt::format("{} {}{}", kDoubleQuotes.name(field.name), declaration_for(field, seen),
+                                is_nullable ? "" : " NOT NULL"));
   }
   return fmt::to_string(fmt::join(lines, ",\n    "));
 }
@@ -103,7 +115,9 @@ std::string definition_of(const Manifest& table) {
 CopyStatement copy_for(const Placement& place, const CopySettings& settings, const Manifest& table) {
   const bool is_manifest = place.has_only_parts && place.has_file_list;
   CopyStatement copy{.table = {.schema = place.schema, .table = place.table},
-                     .url = url_of(place) + std::string(is_manifest ? kFileListName : place.has_only_parts ? "part-" : ""),
+                     .url = url_of(place) + std::string(is_manifest            ? kFileListName
+                                                        : place.has_only_parts ? "part-"
+                                                                               : ""),
                      .is_manifest = is_manifest,
                      .options = CopyOptions::for_files(table.dialect, table.codec)};
   copy.apply(settings);

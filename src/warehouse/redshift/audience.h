@@ -17,6 +17,7 @@ std::shared_ptr<const Audience> make_audience(warehouse::Placement place, Settin
 
 // `table` has a profile.
 std::string definition_of(const Manifest& table);
-CopyStatement copy_for(const warehouse::Placement& place, const CopySettings& settings, const Manifest& table);
+CopyStatement copy_for(const warehouse::Placement& place, const CopySettings& settings,
+                       const Manifest& table);
 
 }  // namespace tablehaul::redshift

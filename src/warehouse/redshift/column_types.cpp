@@ -25,7 +25,10 @@ std::string declaration_for(const Field& field, const ColumnProfile& seen) {
   const Type type = type_to_write(seen.seen_type.value_or(field.type), Dialect());
   // Later loads should fit too: a declared character takes up to three bytes, and a UTF-16 pair four.
   const auto size = [&](uint64_t declared, uint64_t most) {
-    return std::min(declared >= seen.most_bytes && declared > 0 ? declared : std::bit_ceil(std::max<uint64_t>(seen.most_bytes, 16)), most);
+    return std::min(declared >= seen.most_bytes && declared > 0
+                        ? declared
+                        : std::bit_ceil(std::max<uint64_t>(seen.most_bytes, 16)),
+                    most);
   };
   switch (type.kind) {
     case Kind::boolean: return "BOOLEAN";

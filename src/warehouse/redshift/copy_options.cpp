@@ -78,12 +78,15 @@ const Known* find_known(std::string_view keyword) {
   return found == kKnown.end() ? nullptr : found;
 }
 
-std::string upper(const SqlToken& token) { return token.is_quoted ? "" : fold_case(token.text, /*to_upper=*/true); }
+std::string upper(const SqlToken& token) {
+  return token.is_quoted ? "" : fold_case(token.text, /*to_upper=*/true);
+}
 
 std::string without_escapes(std::string_view text) {
   std::string plain;
   for (const char* at = text.begin(); at < text.end();) {
-    if (*at != '\\' || at + 1 == text.end() || at[1] == 'N') {  // people write the usual marker with one backslash or two
+    if (*at != '\\' || at + 1 == text.end() ||
+        at[1] == 'N') {  // people write the usual marker with one backslash or two
       plain += *at++;
       continue;
     }
@@ -104,18 +107,21 @@ std::string take_value(const Known& known, Tokens& rest) {
   if (known.takes == Takes::number) {
     if (const std::optional<uint64_t> number = parse_unsigned(token.text)) value = std::to_string(*number);
   } else if (known.takes >= Takes::word) {
-    if (known.words.contains("|" + fold_case(token.text, /*to_upper=*/true) + "|") && !token.text.contains('|')) value = fold_case(token.text, /*to_upper=*/true);
+    if (known.words.contains("|" + fold_case(token.text, /*to_upper=*/true) + "|") &&
+        !token.text.contains('|'))
+      value = fold_case(token.text, /*to_upper=*/true);
   } else if (token.written.starts_with('\'') || (known.role == Role::access && token.is("default"))) {
     value = without_escapes(token.text);
   }
   if (value) rest = rest.subspan(1);
   if (!value && (known.takes == Takes::text_or_nothing || known.takes == Takes::word_or_nothing)) return {};
   if (!value || (known.takes == Takes::character && value->size() != 1)) {
-    throw Error(Cause::usage, fmt::format("{} needs {}", known.keyword,
-                                          known.takes == Takes::number      ? "a number"
-                                          : known.takes == Takes::word      ? "one of " + std::string(known.words)
-                                          : known.takes == Takes::character ? "one ASCII character in single quotes"
-                                                                            : "a value in single quotes"));
+    throw Error(Cause::usage,
+                fmt::format("{} needs {}", known.keyword,
+                            known.takes == Takes::number      ? "a number"
+                            : known.takes == Takes::word      ? "one of " + std::string(known.words)
+                            : known.takes == Takes::character ? "one ASCII character in single quotes"
+                                                              : "a value in single quotes"));
   }
   return *value;
 }
@@ -128,9 +134,13 @@ CopyOptions parse_tokens(Tokens rest) {
     if (keyword == "WITH" || keyword == "FORMAT" || keyword == "AS" || keyword == ",") continue;
     const Known* known = find_known(keyword);
     // Anything but a plain word could be part of a key.
-    const bool is_word = keyword.size() < 20 && !keyword.empty() && keyword.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_") == std::string::npos;
-    if (known == nullptr) throw Error(Cause::usage, is_word ? "COPY has no option " + keyword : "something stands where an option of COPY should");
-    if (known->role == Role::refused) throw Error(Cause::usage, fmt::format("tablehaul writes no COPY with {}", keyword));
+    const bool is_word = keyword.size() < 20 && !keyword.empty() &&
+                         keyword.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_") == std::string::npos;
+    if (known == nullptr)
+      throw Error(Cause::usage, is_word ? "COPY has no option " + keyword
+                                        : "something stands where an option of COPY should");
+    if (known->role == Role::refused)
+      throw Error(Cause::usage, fmt::format("tablehaul writes no COPY with {}", keyword));
     options.set(keyword, take_value(*known, rest));
   }
   if (rest.size() > 1) throw Error(Cause::usage, "another statement follows the options");
@@ -142,7 +152,10 @@ CopyOptions parse_tokens(Tokens rest) {
 std::string literal(std::string_view text) {
   std::string escaped;
   for (const char c : text) {
-    escaped += c == '\\' ? "\\\\" : c == '\t' ? "\\t" : c >= 0 && c < ' ' ? fmt::format("\\{:03o}", int{c}) : std::string(1, c);
+    escaped += c == '\\'           ? "\\\\"
+               : c == '\t'         ? "\\t"
+               : c >= 0 && c < ' ' ? fmt::format("\\{:03o}", int{c})
+                                   : std::string(1, c);
   }
   return enclose(escaped, '\'', '\'');
 }
@@ -150,7 +163,8 @@ std::string literal(std::string_view text) {
 CopyOptions CopyOptions::parse(std::string_view text) {
   CopyOptions options = parse_tokens(tokenise_sql(text));
   options.remove("MANIFEST");
-  if (!options.keywords(Role::access).empty()) throw Error(Cause::usage, "credentials are never written into a script", "Name a role with --iam-role.");
+  if (!options.keywords(Role::access).empty())
+    throw Error(Cause::usage, "credentials are never written into a script", "Name a role with --iam-role.");
   return options;
 }
 
@@ -163,7 +177,8 @@ CopyOptions CopyOptions::for_files(const Dialect& dialect, Codec codec) {
   if (dialect.escape) options.set("ESCAPE");
   if (dialect.null != "\\N") options.set("NULL", dialect.null);
   if (dialect.header) options.set("IGNOREHEADER", "1");
-  if (dialect.encoding != "utf-8") options.set("ENCODING", "UTF16" + fold_case(dialect.encoding.substr(6), /*to_upper=*/true));
+  if (dialect.encoding != "utf-8")
+    options.set("ENCODING", "UTF16" + fold_case(dialect.encoding.substr(6), /*to_upper=*/true));
   if (codec != Codec::none) options.set(fold_case(name_of(codec), /*to_upper=*/true));
   return options;
 }
@@ -194,7 +209,8 @@ void CopyOptions::add(const CopyOptions& others) {
 
 void CopyOptions::check() const {
   const auto refuse = [](const std::string& problem) {
-    throw Error(Cause::usage, "Redshift refuses a COPY with " + problem, "Change --copy-options. For tablehaul manifest, --copy-dialect replaces the whole dialect.");
+    throw Error(Cause::usage, "Redshift refuses a COPY with " + problem,
+                "Change --copy-options. For tablehaul manifest, --copy-dialect replaces the whole dialect.");
   };
   const auto at_most_one = [&](std::vector<std::string> names) {
     std::erase_if(names, [&](const std::string& name) { return !has(name); });
@@ -210,21 +226,27 @@ void CopyOptions::check() const {
   if (value("NULL").value_or("").contains('\n')) refuse("a line feed for NULL");
   if (parse_unsigned(value("MAXERROR").value_or("0")) > uint64_t{100'000}) refuse("a MAXERROR over 100,000");
   for (const auto& [keyword, value] : values_) {
-    if (is_columnar() && !std::string_view("|PARQUET|ORC|ACCEPTINVCHARS|FILLRECORD|STATUPDATE|EXPLICIT_IDS|").contains("|" + keyword + "|"))
+    if (is_columnar() && !std::string_view("|PARQUET|ORC|ACCEPTINVCHARS|FILLRECORD|STATUPDATE|EXPLICIT_IDS|")
+                              .contains("|" + keyword + "|"))
       refuse(fmt::format("both {} and {}", has("ORC") ? "ORC" : "PARQUET", keyword));
   }
 }
 
-bool CopyOptions::skips_bad_rows() const { return has("IGNOREALLERRORS") || parse_unsigned(value("MAXERROR").value_or("0")) > uint64_t{1}; }
+bool CopyOptions::skips_bad_rows() const {
+  return has("IGNOREALLERRORS") || parse_unsigned(value("MAXERROR").value_or("0")) > uint64_t{1};
+}
 
 std::vector<std::string> CopyOptions::clauses() const {
   std::vector<std::string> clauses;
   for (const Known& known : kKnown) {
     const std::optional<std::string> given = value(std::string(known.keyword));
     if (!given) continue;
-    const bool is_format = std::string_view("|CSV|PARQUET|ORC|JSON|AVRO|").contains(fmt::format("|{}|", known.keyword));
-    std::string& clause = clauses.emplace_back(fmt::format("{}{}{}", is_format ? "FORMAT AS " : "", known.keyword, known.keyword == "NULL" ? " AS" : ""));
-    if (known.takes == Takes::text || !given->empty()) clause += " " + (known.takes < Takes::number ? literal(*given) : *given);
+    const bool is_format =
+        std::string_view("|CSV|PARQUET|ORC|JSON|AVRO|").contains(fmt::format("|{}|", known.keyword));
+    std::string& clause = clauses.emplace_back(fmt::format(
+        "{}{}{}", is_format ? "FORMAT AS " : "", known.keyword, known.keyword == "NULL" ? " AS" : ""));
+    if (known.takes == Takes::text || !given->empty())
+      clause += " " + (known.takes < Takes::number ? literal(*given) : *given);
   }
   return clauses;
 }
@@ -233,18 +255,25 @@ std::string checked_role(std::string_view text) {
   if (to_lower(trim(text)) == "default") return "default";
   std::vector<std::string_view> roles;
   for (const auto piece : std::views::split(text, ',')) roles.push_back(trim(std::string_view(piece)));
-  if (roles.empty() || !std::ranges::all_of(roles, [](std::string_view role) { return role.starts_with("arn:aws") && role.contains(":role/"); }))
-    throw Error(Cause::usage, "it is neither default nor a role's ARN", "Write it as arn:aws:iam::ACCOUNT:role/NAME.");
+  if (roles.empty() || !std::ranges::all_of(roles, [](std::string_view role) {
+        return role.starts_with("arn:aws") && role.contains(":role/");
+      }))
+    throw Error(Cause::usage, "it is neither default nor a role's ARN",
+                "Write it as arn:aws:iam::ACCOUNT:role/NAME.");
   return fmt::to_string(fmt::join(roles, ","));
 }
 
-std::string TableName::quoted() const { return (schema.empty() ? "" : kDoubleQuotes.name(schema) + ".") + kDoubleQuotes.name(table); }
+std::string TableName::quoted() const {
+  return (schema.empty() ? "" : kDoubleQuotes.name(schema) + ".") + kDoubleQuotes.name(table);
+}
 
 CopyStatement CopyStatement::parse(std::string_view script, const std::string& url) {
   try {
     if (script.starts_with("\uFEFF")) script.remove_prefix(3);
     const std::vector<SqlToken> tokens = tokenise_sql(script);
-    const auto find = [&](auto from, std::string_view word) { return std::find_if(from, tokens.end(), [&](const SqlToken& token) { return token.is(word); }); };
+    const auto find = [&](auto from, std::string_view word) {
+      return std::find_if(from, tokens.end(), [&](const SqlToken& token) { return token.is(word); });
+    };
     const auto copy = find(tokens.begin(), "copy");
     const auto from = find(copy, "from");
     if (tokens.end() - from < 2 || !from[1].is_quoted) throw Error(Cause::usage, "it holds no COPY … FROM");
@@ -258,7 +287,9 @@ CopyStatement CopyStatement::parse(std::string_view script, const std::string& u
     }
     return statement;
   } catch (const Error& fault) {
-    throw Error(Cause::value, fmt::format("cannot take the dialect from {}: {}", url, fault.what()), "Mend it, or give the dialect yourself, with --copy-dialect or for tablehaul copy --in-format.");
+    throw Error(
+        Cause::value, fmt::format("cannot take the dialect from {}: {}", url, fault.what()),
+        "Mend it, or give the dialect yourself, with --copy-dialect or for tablehaul copy --in-format.");
   }
 }
 
@@ -270,8 +301,10 @@ void CopyStatement::apply(const CopySettings& settings) {
 }
 
 std::string CopyStatement::sql() const {
-  return fmt::format("COPY {}{}\nFROM {}\nIAM_ROLE {}\n{}{}", table.quoted(), columns.empty() ? "" : " (" + kDoubleQuotes.names(columns, ", ") + ")", literal(url),
-                     iam_role == "default" ? iam_role : literal(iam_role), is_manifest ? "MANIFEST\n" : "", fmt::join(options.clauses(), "\n"));
+  return fmt::format("COPY {}{}\nFROM {}\nIAM_ROLE {}\n{}{}", table.quoted(),
+                     columns.empty() ? "" : " (" + kDoubleQuotes.names(columns, ", ") + ")", literal(url),
+                     iam_role == "default" ? iam_role : literal(iam_role), is_manifest ? "MANIFEST\n" : "",
+                     fmt::join(options.clauses(), "\n"));
 }
 
 }  // namespace tablehaul::redshift

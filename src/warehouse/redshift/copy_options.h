@@ -12,7 +12,8 @@ namespace tablehaul::redshift {
 // Redshift takes a backslash in a literal for an escape.
 std::string literal(std::string_view text);
 
-// Options of COPY. Only known ones get in, and their values are written anew, so nothing of the text that they came from stays SQL.
+// Options of COPY. Only known ones get in, and their values are written anew, so nothing of the text that
+// they came from stays SQL.
 class CopyOptions {
  public:
   // What an option decides.
@@ -75,7 +76,8 @@ struct CopyStatement {
   std::string iam_role;
   CopyOptions options;
 
-  // Takes the columns and options from the COPY in a script, and never its credentials. `url` names it in errors.
+  // Takes the columns and options from the COPY in a script, and never its credentials. `url` names it in
+  // errors.
   static CopyStatement parse(std::string_view script, const std::string& url);
 
   // Adds the settings, and checks the result.

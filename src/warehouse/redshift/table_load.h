@@ -20,7 +20,7 @@ struct TableLoad {
 
 struct Loaded {
   uint64_t rows = 0;
-  uint64_t skipped = 0;  // under MAXERROR
+  uint64_t skipped = 0;             // under MAXERROR
   std::vector<std::string> errors;  // the first few of those
   bool lost_connection = false;     // during a commit that went through
 };
@@ -34,10 +34,12 @@ struct ExistingTable {
 };
 
 // Nothing if the table is missing. Refuses one that the mode or the key does not fit. Changes nothing.
-std::optional<ExistingTable> check_table(const postgres::Settings& server, const TableLoad& load, const std::stop_token& stop);
+std::optional<ExistingTable> check_table(const postgres::Settings& server, const TableLoad& load,
+                                         const std::stop_token& stop);
 
 // All or nothing. A failed COPY comes with the rows that Redshift refused.
-Loaded load_table(const postgres::Settings& server, const TableLoad& load, const std::optional<ExistingTable>& table, const std::stop_token& stop);
+Loaded load_table(const postgres::Settings& server, const TableLoad& load,
+                  const std::optional<ExistingTable>& table, const std::stop_token& stop);
 
 // The statements of that, but for its counts.
 std::vector<std::string> rehearse_load(const TableLoad& load, const std::optional<ExistingTable>& table);

@@ -1,6 +1,7 @@
 #include "warehouse/redshift/value_fitter.h"
 
 #include <fmt/format.h>
+#include <simdutf.h>
 
 #include <algorithm>
 
@@ -26,7 +27,8 @@ struct Fit {
 bool is_stored_alike(const Type& from, const Type& to) {
   if (is_text(to.kind)) return is_text(from.kind);
   if (is_integer(to.kind)) return from.kind <= to.kind;
-  return from.kind == to.kind && (to.kind != Kind::decimal || (from.scale == to.scale && from.precision <= to.precision));
+  return from.kind == to.kind &&
+         (to.kind != Kind::decimal || (from.scale == to.scale && from.precision <= to.precision));
 }
 
 class FittingEncoder final : public Encoder {
@@ -38,7 +40,8 @@ class FittingEncoder final : public Encoder {
 
   bool add(const Batch& batch, std::vector<RowProblem>& problems) override {
     for (size_t index = 0; index < fit_.columns.size(); ++index) {
-      const Place place{.column = fit_.source[index].name, .first_row = batch.first_row, .losses = &fit_.losses};
+      const Place place{
+          .column = fit_.source[index].name, .first_row = batch.first_row, .losses = &fit_.losses};
       is_changed_[index] = &fit(batch.columns[index], index, place) == &fitted_.columns[index];
     }
     if (!std::ranges::contains(is_changed_, true)) return next_->add(batch, problems);
@@ -58,17 +61,21 @@ class FittingEncoder final : public Encoder {
     const Fitting& fitting = fit_.columns[index];
     Column& out = fitted_.columns[index];
     const Column* column = &convert(given, fit_.source[index], fitting.field.type, place, out);
-    if (column->type.kind == Kind::timestamp_offset) column = &fit_times<OffsetTimestamp>(*column, fitting.field.type, place, out);
-    if (column->type.kind == Kind::timestamp || column->type.kind == Kind::time) column = &fit_times<int64_t>(*column, fitting.field.type, place, out);
+    if (column->type.kind == Kind::timestamp_offset)
+      column = &fit_times<OffsetTimestamp>(*column, fitting.field.type, place, out);
+    if (column->type.kind == Kind::timestamp || column->type.kind == Kind::time)
+      column = &fit_times<int64_t>(*column, fitting.field.type, place, out);
     if (has_fixed_width(column->type.kind) || !needs_a_look(*column, fitting)) return *column;
     mend(*column, fitting, place, scratch_);
     std::swap(scratch_, out);
     return out;
   }
 
-  const Column& convert(const Column& column, const Field& source, const Type& type, const Place& place, Column& out) {
+  const Column& convert(const Column& column, const Field& source, const Type& type, const Place& place,
+                        Column& out) {
     if (is_stored_alike(column.type, type)) {
-      if (column.type.kind == type.kind || !has_fixed_width(type.kind) || fit_.dialect.is_delimited()) return column;
+      if (column.type.kind == type.kind || !has_fixed_width(type.kind) || fit_.dialect.is_delimited())
+        return column;
       copy_column(column, out);
       out.type = type;
       return out;
@@ -76,15 +83,22 @@ class FittingEncoder final : public Encoder {
     if (is_text(type.kind)) return as_text(column, out);
     const bool is_ours = source.type.kind != Kind::string;
     const Column& text = as_text(column, scratch_);
-    convert_text(text, {.type = type, .spelled = is_ours && type.kind == source.type.kind ? Spelled::as_we_write : Spelled::freely,
-                        .spelling = is_ours ? Spelling{.decimal_mark = '.'} : source.spelling, .refuses_rounding = true},
-                 out, fit_.losses, [&](size_t row, Misfit misfit) {
-      const std::optional<Loss> loss = loss_of(misfit);
-      place.refuse(row, describe_misfit(text.bytes_at(row), name_of(type), misfit) + ", so Redshift could not load it",
-                   is_ambiguous(misfit) ? remedy_for_misfit(place.column, misfit)
-                   : loss ? fmt::format("Give the column another type, or pass --allow-loss {}.", kLossNames.at(static_cast<size_t>(*loss)))
-                          : "Mend the value, or make the column text.");
-    });
+    convert_text(
+        text,
+        {.type = type,
+         .spelled = is_ours && type.kind == source.type.kind ? Spelled::as_we_write : Spelled::freely,
+         .spelling = is_ours ? Spelling{.decimal_mark = '.'} : source.spelling,
+         .refuses_rounding = true},
+        out, fit_.losses, [&](size_t row, Misfit misfit) {
+          const std::optional<Loss> loss = loss_of(misfit);
+          place.refuse(
+              row,
+              describe_misfit(text.bytes_at(row), name_of(type), misfit) + ", so Redshift could not load it",
+              is_ambiguous(misfit) ? remedy_for_misfit(place.column, misfit)
+              : loss               ? fmt::format("Give the column another type, or pass --allow-loss {}.",
+                                                 kLossNames.at(static_cast<size_t>(*loss)))
+                                   : "Mend the value, or make the column text.");
+        });
     return out;
   }
 
@@ -99,10 +113,13 @@ class FittingEncoder final : public Encoder {
       int64_t& ticks = *reinterpret_cast<int64_t*>(out.data.as<Time>() + row);
       if constexpr (kHasOffset) {
         if (std::exchange(out.data.as<Time>()[row].offset_minutes, 0) != 0)
-          place.lose(Loss::time_offset, row, "the time has an offset, and Redshift keeps only the instant", "Make the column text", "write it in UTC");
+          place.lose(Loss::time_offset, row, "the time has an offset, and Redshift keeps only the instant",
+                     "Make the column text", "write it in UTC");
       }
       if (ticks % unit == 0) continue;
-      place.lose(Loss::time_precision, row, "the time has a seventh fraction digit, and Redshift keeps microseconds", "Make the column text", "cut it");
+      place.lose(Loss::time_precision, row,
+                 "the time has a seventh fraction digit, and Redshift keeps microseconds",
+                 "Make the column text", "cut it");
       ticks -= (ticks % unit + unit) % unit;
     }
     return out;
@@ -124,11 +141,14 @@ class FittingEncoder final : public Encoder {
       most = std::max(most, offsets[row + 1] - offsets[row]);
       as_long_as_marker += offsets[row + 1] - offsets[row] == size ? 1 : 0;
     }
-    const bool has_marker = marker && (marker->empty() ? as_long_as_marker > column.null_count : as_long_as_marker > 0 && bytes.contains(*marker));
-    return has_marker || most > fitting.most_bytes || (column.type.kind != Kind::binary && bytes.contains('\0'));
+    const bool has_marker = marker && (marker->empty() ? as_long_as_marker > column.null_count
+                                                       : as_long_as_marker > 0 && bytes.contains(*marker));
+    return has_marker || most > fitting.most_bytes || (fitting.is_ascii && !simdutf::validate_ascii(bytes.data(), bytes.size())) ||
+           (column.type.kind != Kind::binary && bytes.contains('\0'));
   }
 
-  void lose(Loss loss, const Place& place, size_t row, const std::string& problem, std::string_view remedy, std::string_view effect) const {
+  void lose(Loss loss, const Place& place, size_t row, const std::string& problem, std::string_view remedy,
+            std::string_view effect) const {
     if (fit_.can_change) return place.lose(loss, row, problem, remedy, effect);
     place.refuse(row, problem, "Write the files again, with tablehaul copy --for redshift.");
   }
@@ -146,23 +166,32 @@ class FittingEncoder final : public Encoder {
         continue;
       }
       if (!is_binary && value.contains('\0')) {
-        lose(Loss::nul, place, row, "the text holds a NUL, where Redshift may end the row", "Mend it in a --query", "remove it");
+        lose(Loss::nul, place, row, "the text holds a NUL, where Redshift may end the row",
+             "Mend it in a --query", "remove it");
         std::erase(without_nul = value, '\0');
         value = without_nul;
       }
+      if (fitting.is_ascii && !simdutf::validate_ascii(value.data(), value.size()))
+        place.refuse(row, "the text is not ASCII, which is all that Redshift's CHAR holds", "Make the column VARCHAR.");
       if (size_t size = fitting.most_bytes; value.size() > size) {
-        lose(Loss::truncate, place, row, fmt::format("the value has {}, and its column in Redshift holds {}", format_count(value.size(), "byte"), format_count(size)),
+        lose(Loss::truncate, place, row,
+             fmt::format("the value has {}, and its column in Redshift holds {}",
+                         format_count(value.size(), "byte"), format_count(size)),
              "Split it in a --query, or leave the column out", "cut it");
         while (!is_binary && size > 0 && continues_character(value[size])) --size;
         value = value.substr(0, size);
       }
       if (value == marker && value.empty()) {
-        place.lose(Loss::empty_vs_null, row, "the value is empty, which Redshift would load as NULL",
-                   is_binary ? "Write Parquet" : "Write the files --for redshift, with its usual marker for NULL", "let it");
+        place.lose(
+            Loss::empty_vs_null, row, "the value is empty, which Redshift would load as NULL",
+            is_binary ? "Write Parquet" : "Write the files --for redshift, with its usual marker for NULL",
+            "let it");
         out.set_null(row);
       } else if (value == marker) {
-        place.refuse(row, fmt::format("the text is {}, which Redshift would load as NULL even if it is escaped", value),
-                     "Choose another marker with --out-null, or write Parquet.");
+        place.refuse(
+            row,
+            fmt::format("the text is {}, which Redshift would load as NULL even if it is escaped", value),
+            "Choose another marker with --out-null, or write Parquet.");
       }
       out.data.append(value);
     }
@@ -182,7 +211,9 @@ class FittingWriter final : public Writer {
     next_ = make_writer(schema_);
   }
 
-  std::unique_ptr<Encoder> make_encoder() override { return std::make_unique<FittingEncoder>(fit_, next_->make_encoder()); }
+  std::unique_ptr<Encoder> make_encoder() override {
+    return std::make_unique<FittingEncoder>(fit_, next_->make_encoder());
+  }
   void finish() override { next_->finish(); }
 
  private:
@@ -194,14 +225,21 @@ class FittingWriter final : public Writer {
 }  // namespace
 
 Fitting usual_fitting(const Field& field, const Dialect& dialect) {
-  Fitting fitting{.field = field, .most_bytes = field.type.kind == Kind::binary ? kLongestVarbyte : kLongestVarchar};
+  Fitting fitting{.field = field,
+                  .most_bytes = field.type.kind == Kind::binary ? kLongestVarbyte : kLongestVarchar};
   fitting.field.type = type_to_write(field.type, dialect);
   return fitting;
 }
 
-std::unique_ptr<Writer> make_value_fitter(const MakeWriter& make_writer, const Schema& source, std::vector<Fitting> columns, const Dialect& dialect,
+std::unique_ptr<Writer> make_value_fitter(const MakeWriter& make_writer, const Schema& source,
+                                          std::vector<Fitting> columns, const Dialect& dialect,
                                           bool can_change, Losses& losses) {
-  return std::make_unique<FittingWriter>(Fit{.source = source, .columns = std::move(columns), .dialect = dialect, .can_change = can_change, .losses = losses}, make_writer);
+  return std::make_unique<FittingWriter>(Fit{.source = source,
+                                             .columns = std::move(columns),
+                                             .dialect = dialect,
+                                             .can_change = can_change,
+                                             .losses = losses},
+                                         make_writer);
 }
 
 }  // namespace tablehaul::redshift

@@ -5,9 +5,10 @@
 
 namespace tablehaul::sct {
 
-// Gives the table's COPY the user's dialect, or else the one that it has from a script, or else SCT's usual one; and the compression
-// that its files have.
-void choose_dialect(Table& table, bool has_script, const std::optional<redshift::CopyOptions>& given, const Note& note, const std::stop_token& stop);
+// Gives the table's COPY the user's dialect, or else the one that it has from a script, or else SCT's usual
+// one; and the compression that its files have.
+void choose_dialect(Table& table, bool has_script, const std::optional<redshift::CopyOptions>& given,
+                    const Note& note, const std::stop_token& stop);
 
 // Sets what the user has not, so that files are read as that COPY would read them.
 void read_as(const redshift::CopyStatement& copy, InputOptions& input);

@@ -18,13 +18,18 @@ namespace {
 constexpr size_t kReadsAtOnce = 24;
 constexpr size_t kLargestSmallFile = 16 * kMiB;
 
-std::string parent_of(const std::string& folder) { return folder.empty() ? "" : folder_of(folder.substr(0, folder.size() - 1)); }
+std::string parent_of(const std::string& folder) {
+  return folder.empty() ? "" : folder_of(folder.substr(0, folder.size() - 1));
+}
 
-bool is_descriptor(const std::string& url) { return last_name_in(url) == last_name_in(folder_of(url)) + ".json"; }
+bool is_descriptor(const std::string& url) {
+  return last_name_in(url) == last_name_in(folder_of(url)) + ".json";
+}
 
 // SCT's other files, copies that people make of them, and what tablehaul manifest writes.
 bool is_bookkeeping(const std::string& name) {
-  return name.ends_with("manifest") || name.contains(".manifest") || name.contains(".sql") || name == "statistic.json" || name.ends_with("$folder$");
+  return name.ends_with(".manifest") || name.ends_with(".sql") || name == "manifest" ||
+         name.starts_with("unit.manifest") || name.starts_with("copy.sql") || name == "statistic.json";
 }
 
 std::map<std::string, std::string> parse_descriptor(const std::string& text, const std::string& url) {
@@ -39,7 +44,8 @@ std::map<std::string, std::string> parse_descriptor(const std::string& text, con
 
 class Indexer {
  public:
-  Indexer(const Location& prefix, const std::function<bool(const std::string&)>& is_excluded, const std::stop_token& stop)
+  Indexer(const Location& prefix, const std::function<bool(const std::string&)>& is_excluded,
+          const std::stop_token& stop)
       : prefix_(prefix), is_excluded_(is_excluded), stop_(stop) {}
 
   Index run() && {
@@ -62,12 +68,16 @@ class Indexer {
     std::vector<ObjectInfo> small;
     for (ObjectInfo& object : page) {
       std::string url = prefix_.store->url_of(object.key);
-      if (is_excluded_(url)) continue;
+      if (is_excluded_(url) || url.ends_with("$folder$")) continue;
       const std::string name = last_name_in(url);
-      if (is_unit_manifest(url) || is_descriptor(url) || (name == "copy.sql" && has_script_.insert(task_folder_of(url)).second)) {
+      if (is_unit_manifest(url) || is_descriptor(url) ||
+          (name == "copy.sql" && has_script_.insert(task_folder_of(url)).second)) {
         small.push_back(std::move(object));
-      } else if (!is_bookkeeping(name)) {
-        index_.files.emplace_hint(index_.files.end(), std::move(url), File{.store = prefix_.store, .object = std::move(object)});
+      } else if (is_bookkeeping(name)) {
+        if (index_.passed_over++ == 0) index_.first_passed_over = url;
+      } else {
+        index_.files.emplace_hint(index_.files.end(), std::move(url),
+                                  File{.store = prefix_.store, .object = std::move(object)});
       }
     }
     return small;
@@ -76,7 +86,9 @@ class Indexer {
   void read(const ObjectInfo& object) {
     const std::string url = prefix_.store->url_of(object.key);
     try {
-      if (object.size > kLargestSmallFile) throw Error(Cause::value, fmt::format("{} is over the limit of {}", url, format_size(kLargestSmallFile)));
+      if (object.size > kLargestSmallFile)
+        throw Error(Cause::value,
+                    fmt::format("{} is over the limit of {}", url, format_size(kLargestSmallFile)));
       std::string text = prefix_.store->read_whole(object, stop_);
       if (is_unit_manifest(url)) {
         Task::Unit unit{.url = url, .entries = parse_redshift_manifest(text, url)};
@@ -109,12 +121,15 @@ class Indexer {
 
 }  // namespace
 
-Index index_export(const Location& prefix, const std::function<bool(const std::string&)>& is_excluded, const std::stop_token& stop) {
+Index index_export(const Location& prefix, const std::function<bool(const std::string&)>& is_excluded,
+                   const std::stop_token& stop) {
   return Indexer(prefix, is_excluded, stop).run();
 }
 
 std::string task_folder_of(const std::string& url) { return parent_of(folder_of(url)); }
 
-bool is_chunk(const std::string& key) { return last_name_in(key).starts_with("chunk_") && last_name_in(folder_of(key)).starts_with("unit_"); }
+bool is_chunk(const std::string& key) {
+  return last_name_in(key).starts_with("chunk_") && last_name_in(folder_of(key)).starts_with("unit_");
+}
 
 }  // namespace tablehaul::sct

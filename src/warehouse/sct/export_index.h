@@ -1,7 +1,7 @@
 #pragma once
 
-// AWS SCT's agents write PREFIX/AGENT/ID/TASK/, with a descriptor TASK.json, and in it unit_N/ with chunks, unit.manifest and
-// copy.sql. A task folder holds one table, but a table may have many.
+// AWS SCT's agents write PREFIX/AGENT/ID/TASK/, with a descriptor TASK.json, and in it unit_N/ with chunks,
+// unit.manifest and copy.sql. A task folder holds one table, but a table may have many.
 
 #include <map>
 #include <set>
@@ -34,10 +34,13 @@ struct Index {
   std::map<std::string, File> files;  // by URL, without SCT's own
   std::map<std::string, Task> tasks;  // by the URL of their folder
   std::set<std::string> faults;       // of small files that cannot be read
+  size_t passed_over = 0;  // manifests and scripts
+  std::string first_passed_over;
 };
 
 // Reads the small files while the listing goes on. `is_excluded` takes a URL.
-Index index_export(const Location& prefix, const std::function<bool(const std::string&)>& is_excluded, const std::stop_token& stop);
+Index index_export(const Location& prefix, const std::function<bool(const std::string&)>& is_excluded,
+                   const std::stop_token& stop);
 
 // The task folder of a file in a unit's.
 std::string task_folder_of(const std::string& url);

@@ -36,8 +36,9 @@ struct MergeContext {
   bool finds_moved_files = false;  // beside their manifest, wherever it says they are
 };
 
-// Groups the files under the prefixes by table, sorted by name, and checks each against the listing. If anything is wrong, the error
-// lists it all.
-std::vector<Table> merge_exports(const std::vector<Prefix>& prefixes, const MergeOptions& options, const MergeContext& context, const std::stop_token& stop);
+// Groups the files under the prefixes by table, sorted by name, and checks each against the listing. If
+// anything is wrong, the error lists it all.
+std::vector<Table> merge_exports(const std::vector<Prefix>& prefixes, const MergeOptions& options,
+                                 const MergeContext& context, const std::stop_token& stop);
 
 }  // namespace tablehaul::sct

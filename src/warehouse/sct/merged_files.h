@@ -12,7 +12,9 @@ struct Writing {
   bool is_dry = false;
 };
 
-// Each table's manifest and script. One that is there already must be the same, and is checked before any is written.
-void write_merged_files(const std::vector<Table>& tables, const Location& folder, Writing writing, const std::stop_token& stop);
+// Each table's manifest and script. One that is there already must be the same, and is checked before any is
+// written.
+void write_merged_files(const std::vector<Table>& tables, const Location& folder, Writing writing,
+                        const std::stop_token& stop);
 
 }  // namespace tablehaul::sct

@@ -4,11 +4,14 @@
 
 namespace tablehaul::sct {
 
-// SCT records no row counts or ranges, and one export of a table may have many tasks, so a second export shows only by its likeness.
+// SCT records no row counts or ranges, and one export of a table may have many tasks, so a second export
+// shows only by its likeness.
 class RepeatFinder {
  public:
-  // Takes each task of one table, with its files in the order of its manifests. Returns why it looks like a repeat of an earlier one.
-  std::optional<std::string> add(const std::string& folder, const std::string& source_table, const std::vector<const File*>& files);
+  // Takes each task of one table, with its files in the order of its manifests. Returns why it looks like a
+  // repeat of an earlier one.
+  std::optional<std::string> add(const std::string& folder, const std::string& source_table,
+                                 const std::vector<const File*>& files);
 
  private:
   // Each with the folder of the first task that had it.

@@ -77,6 +77,14 @@ class Postgres(Database):
         )
 
 
+class Odbc(Postgres):
+    product = "ODBC"
+
+    def __init__(self, server):
+        super().__init__(server)
+        self.url = server.odbc()
+
+
 class SqlServer(Database):
     text = "nvarchar(max)"
     identity = "int IDENTITY PRIMARY KEY"
@@ -125,12 +133,12 @@ def sql_server(real_mssql):
         yield server
 
 
-@pytest.fixture(params=["sqlite", "postgres", "real mssql"])
+@pytest.fixture(params=["sqlite", "postgres", "odbc", "real mssql"])
 def db(request, tmp_path):
     if request.param == "sqlite":
         return Sqlite(f"sqlite:{tmp_path}/target.db")
-    if request.param == "postgres":
-        return Postgres(request.getfixturevalue("postgres"))
+    if request.param in ("postgres", "odbc"):
+        return (Odbc if request.param == "odbc" else Postgres)(request.getfixturevalue("postgres"))
     return request.getfixturevalue("sql_server")
 
 

@@ -138,7 +138,7 @@ def test_routed_tables_commit_together_and_replace_only_those_named(t):
 
 
 def test_two_spellings_of_one_table_lose_no_rows(t):
-    t.db.differs("tells such names apart", "PostgreSQL")
+    t.db.differs("tells such names apart", "PostgreSQL", "ODBC")
     for _ in range(2):
         t.load("k\na\nA\n", "--into", t.name + "_{k}", "--mode", "replace").succeeded()
         assert len(t.rows(suffix="_a")) == 2

@@ -12,6 +12,7 @@ from tests.support.program import tablehaul
 @pytest.mark.parametrize("connections", [1, 2])
 def test_the_run_finds_out_what_happened(t, cut, connections):
     t.db.differs("has no connection to lose", "SQLite")
+    t.db.differs("keeps no record of a commit", "ODBC")
     address = urlsplit(t.db.url)
     is_postgres = t.db.product == "PostgreSQL"
     if not is_postgres and (

@@ -124,7 +124,7 @@ def test_replace_keeps_indexes_and_views(old, connections):
 
 @pytest.mark.parametrize("action", ["", "ON DELETE CASCADE"])
 def test_replace_keeps_the_rows_that_refer_to_the_table(old, action):
-    old.db.differs("cannot suspend a foreign key", "Babelfish")
+    old.db.differs("cannot suspend a foreign key", "Babelfish", "ODBC")
     old.db.execute(f"CREATE TABLE {old.name}_child (id int REFERENCES {old.name} (id) {action})")
     old.db.execute(f"INSERT INTO {old.name}_child VALUES (2)")
     assert "foreign key" in old.load(numbered(3, 1), "--mode", "replace").failed().err.lower()
@@ -174,7 +174,7 @@ def test_a_killed_load_leaves_the_old_rows_or_all_the_new(old, connections, mode
 
 
 def test_a_later_run_drops_the_stage_of_a_crashed_one_but_not_of_a_live_one(old):
-    old.db.differs("has no shared stages", "SQLite")
+    old.db.differs("has no shared stages", "SQLite", "ODBC")
     before = set(own_tables(old.db))
     crashing = old.start("-", "--mode", "append", "--parallel", 2, stdin=subprocess.PIPE)
     crashing.stdin.write(numbered(10, 400_000).encode())

@@ -230,7 +230,9 @@ def test_sqlite_compares_keys_by_value(lite, target_in, column, old, new):
 
 
 def test_a_sqlite_upsert_replaces_no_other_row(lite, target_in):
-    t = target_in(lite).create("id integer PRIMARY KEY, v text UNIQUE ON CONFLICT REPLACE", "1, 'a'", "2, 'b'")
+    t = target_in(lite).create(
+        "id integer PRIMARY KEY, v text UNIQUE ON CONFLICT REPLACE", "1, 'a'", "2, 'b'"
+    )
     t.load("id,v\n1,b\n", "--mode", "upsert").failed("UNIQUE")
     assert t.rows() == [[1, "a"], [2, "b"]]
 
@@ -276,7 +278,9 @@ def test_json_strings_stay_strings_in_jsonb(pg, target_in):
 
 def test_a_replace_does_not_empty_tables_that_inherit(pg, target_in):
     t = target_in(pg).create("id int")
-    pg.execute(f"CREATE TABLE {t.name}_heir (extra int) INHERITS ({t.name}); INSERT INTO {t.name}_heir VALUES (1)")
+    pg.execute(
+        f"CREATE TABLE {t.name}_heir (extra int) INHERITS ({t.name}); INSERT INTO {t.name}_heir VALUES (1)"
+    )
     t.load("id\n2\n", "--mode", "replace").failed("inherits")
     assert t.rows("id") == [[1]]
 

@@ -22,7 +22,9 @@ LETTERS = {
     **dict.fromkeys(["koi8-r", "windows-1251", "cp866", "iso-8859-5"], CYRILLIC),
     **dict.fromkeys(["shift_jis", "cp932", "euc-jp", "iso-2022-jp"], JAPANESE),
     **dict.fromkeys(["gbk", "big5"], CHINESE),
-    **dict.fromkeys(["utf-16le", "utf-16be", "utf-32le", "utf-32be", "gb18030", "utf-7"], WESTERN + CHINESE + "😀𝄞"),
+    **dict.fromkeys(
+        ["utf-16le", "utf-16be", "utf-32le", "utf-32be", "gb18030", "utf-7"], WESTERN + CHINESE + "😀𝄞"
+    ),
     "iso-8859-7": "αβγΩ",
     "iso-8859-9": "ğışİ",
     "windows-1256": "عربي",
@@ -32,7 +34,9 @@ LETTERS = {
 
 
 def iconv(data, source, target):
-    return subprocess.run(["/usr/bin/iconv", "-f", source, "-t", target], input=data, capture_output=True, check=True).stdout
+    return subprocess.run(
+        ["/usr/bin/iconv", "-f", source, "-t", target], input=data, capture_output=True, check=True
+    ).stdout
 
 
 def text_of(letters, seed, separators=" \n"):
@@ -49,15 +53,22 @@ def test_both_directions_equal_iconv(recode, encoding):
     assert recode(text, "--out-encoding", encoding).succeeded().out == encoded
 
 
-@pytest.mark.parametrize(("source", "target"), [("shift_jis", "iso-2022-jp"), ("iso-2022-jp", "utf-16be"), ("utf-16le", "euc-jp"), ("utf-7", "cp932")])
+@pytest.mark.parametrize(
+    ("source", "target"),
+    [("shift_jis", "iso-2022-jp"), ("iso-2022-jp", "utf-16be"), ("utf-16le", "euc-jp"), ("utf-7", "cp932")],
+)
 @pytest.mark.parametrize("threads", [1, 4])
 def test_text_without_a_space_or_line_is_cut_between_characters(recode, source, target, threads):
     text = text_of(JAPANESE, 1, separators="")
-    outcome = recode(iconv(text, "utf-8", source), "--in-encoding", source, "--out-encoding", target, "--threads", threads)
+    outcome = recode(
+        iconv(text, "utf-8", source), "--in-encoding", source, "--out-encoding", target, "--threads", threads
+    )
     assert iconv(outcome.succeeded().out, target, "utf-8") == text
 
 
-@pytest.mark.parametrize("name", ["latin1", "Latin-1", "ISO_8859-1", "ISO8859_1", "l1", "1252", "win1252", "WE8MSWIN1252"])
+@pytest.mark.parametrize(
+    "name", ["latin1", "Latin-1", "ISO_8859-1", "ISO8859_1", "l1", "1252", "win1252", "WE8MSWIN1252"]
+)
 def test_usual_spellings(recode, name):
     assert recode(b"caf\xe9", "--in-encoding", name).text == "café"
 
@@ -102,14 +113,23 @@ def test_a_bad_character_is_placed_or_counted(recode, tmp_path, encoding, bad, o
     before = ("a line\n" * 100_000 + "xy").encode(encoding)
     content = gzip.compress(before + bad + "z\n".encode(encoding), 1)
     options = ["--in-encoding", encoding, *options]
-    recode(content, *options, to="out.txt").failed(f"in.txt, line 100001, byte offset {len(before)}:", phrase, "--allow-loss characters")
+    recode(content, *options, to="out.txt").failed(
+        f"in.txt, line 100001, byte offset {len(before)}:", phrase, "--allow-loss characters"
+    )
     assert not (tmp_path / "out.txt").exists()
     outcome = recode(content, *options, "--allow-loss", "characters", "--json", to="out.txt")
     assert json.loads(outcome.text)["losses"] == {"characters": 1}
-    assert (tmp_path / "out.txt").read_bytes().endswith(b"xy?z\n" if len(options) > 2 else "xy\ufffdz\n".encode())
+    assert (
+        (tmp_path / "out.txt")
+        .read_bytes()
+        .endswith(b"xy?z\n" if len(options) > 2 else "xy\ufffdz\n".encode())
+    )
 
 
-@pytest.mark.parametrize(("encoding", "content"), [("utf-8", b"ab\xc3"), ("utf-16le", b"a\0b"), ("shift_jis", b"ab\x93"), ("iso-2022-jp", b"\x1b$BI")])
+@pytest.mark.parametrize(
+    ("encoding", "content"),
+    [("utf-8", b"ab\xc3"), ("utf-16le", b"a\0b"), ("shift_jis", b"ab\x93"), ("iso-2022-jp", b"\x1b$BI")],
+)
 def test_a_file_that_ends_inside_a_character_fails(recode, encoding, content):
     recode(content, "--in-encoding", encoding).failed("line 1", "is not valid")
 
@@ -144,7 +164,9 @@ def test_latin_1_with_some_text_that_looks_like_utf_8_passes(recode):
 @pytest.mark.parametrize("size", [0, 1, 256 * 1024, 1_000_000])
 def test_compression_follows_the_name(recode, tmp_path, name, size):
     content = b"\xe9" * size
-    recode(gzip.compress(content[:7]) + gzip.compress(content[7:]), *LATIN1, name="in.gz", to=name).succeeded()
+    recode(
+        gzip.compress(content[:7]) + gzip.compress(content[7:]), *LATIN1, name="in.gz", to=name
+    ).succeeded()
     assert decompress(name, (tmp_path / name).read_bytes()) == "é".encode() * size
 
 
@@ -155,7 +177,9 @@ def test_a_cut_gzip_file_fails(recode, tmp_path, cut):
 
 
 def test_a_full_disk_leaves_no_partial_file(recode, tmp_path):
-    recode(b"\xe9" * 900_000, *LATIN1, to="out.txt", preexec_fn=limit(resource.RLIMIT_FSIZE, 1_000_000)).failed("Free some space")
+    recode(
+        b"\xe9" * 900_000, *LATIN1, to="out.txt", preexec_fn=limit(resource.RLIMIT_FSIZE, 1_000_000)
+    ).failed("Free some space")
     assert [path.name for path in tmp_path.iterdir()] == ["in.txt"]
 
 
@@ -169,7 +193,9 @@ def test_a_file_is_overwritten_only_on_request_and_never_by_itself(recode, tmp_p
 
 
 def test_a_long_pipe_takes_little_memory():
-    with start("recode", "-", "-", *LATIN1, "--compression", "gzip", stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as process:
+    with start(
+        "recode", "-", "-", *LATIN1, "--compression", "gzip", stdin=subprocess.PIPE, stdout=subprocess.DEVNULL
+    ) as process:
         for _ in range(400):
             process.stdin.write(b"caf\xe9 au lait\n" * 80_000)
         peak = peak_memory(process)

@@ -16,8 +16,16 @@ from tests.support.reading import decompress, files_in, write_files
 from ..conftest import STORES, folder_in
 from .conftest import LATIN1, data_in
 
-TEXTS = {"orders/1.txt.gz": "1|café\n", "orders/2.txt.gz": "", "items/a b+é.dat": "2|ñ\n" * 100_000, "dw/deep/3.csv.gz": "ü\n"}
-FILES = {name: (gzip.compress if name.endswith(".gz") else bytes)(text.encode("latin1")) for name, text in TEXTS.items()}
+TEXTS = {
+    "orders/1.txt.gz": "1|café\n",
+    "orders/2.txt.gz": "",
+    "items/a b+é.dat": "2|ñ\n" * 100_000,
+    "dw/deep/3.csv.gz": "ü\n",
+}
+FILES = {
+    name: (gzip.compress if name.endswith(".gz") else bytes)(text.encode("latin1"))
+    for name, text in TEXTS.items()
+}
 
 
 def texts(files):
@@ -36,7 +44,11 @@ def test_a_tree_goes_between_any_two_stores_and_a_rerun_does_only_what_changed(r
         source.put(name, data)
 
     def run():
-        return counts(tablehaul("recode", source.url, destination.url, *LATIN1, "--json", env=source.env | destination.env))
+        return counts(
+            tablehaul(
+                "recode", source.url, destination.url, *LATIN1, "--json", env=source.env | destination.env
+            )
+        )
 
     assert run() == [4, 0, 0]
     assert texts(data_in(destination.files())) == TEXTS
@@ -78,7 +90,12 @@ def test_a_glob_keeps_the_layout_below_its_start(tree):
 
 
 def test_bad_files_do_not_stop_the_others(tree):
-    bad = {"a/cut.gz": FILES["orders/1.txt.gz"][:-3], "a/utf8": "é".encode(), "a/t.parquet": b"PAR1", "a/b.bz2": bz2.compress(b"x")}
+    bad = {
+        "a/cut.gz": FILES["orders/1.txt.gz"][:-3],
+        "a/utf8": "é".encode(),
+        "a/t.parquet": b"PAR1",
+        "a/b.bz2": bz2.compress(b"x"),
+    }
     outcome = tree.write(FILES | bad).recode("--json")
     assert counts(outcome, code=1) == [4, 0, 4]
     outcome.failed(*bad)
@@ -87,7 +104,9 @@ def test_bad_files_do_not_stop_the_others(tree):
 
 
 def test_compression_is_kept_or_chosen_and_leaves_no_second_copy(tree):
-    tree.write({"t/a.gz": gzip.compress(b"\xe9"), "t/packed": gzip.compress(b"b"), "t/c": b"c"}).recode().succeeded()
+    tree.write(
+        {"t/a.gz": gzip.compress(b"\xe9"), "t/packed": gzip.compress(b"b"), "t/c": b"c"}
+    ).recode().succeeded()
     assert (gzip.decompress(tree.data()["t/packed"]), tree.data()["t/c"]) == (b"b", b"c")
     tree.write({"t/d.bz2": bz2.compress(b"d")}).recode("--compression", "zstd").failed("other compression")
     tree.recode("--compression", "zstd", "--mode", "replace").succeeded()
@@ -97,7 +116,9 @@ def test_compression_is_kept_or_chosen_and_leaves_no_second_copy(tree):
 
 def test_only_our_own_unchanged_files_are_overwritten_unasked(tree):
     write_files(tree.out, {"t/theirs": b"keep"})
-    tree.write({"t/theirs": b"1", "t/ours": b"2", "t/edited": b"3"}).recode().failed("t/theirs already exists")
+    tree.write({"t/theirs": b"1", "t/ours": b"2", "t/edited": b"3"}).recode().failed(
+        "t/theirs already exists"
+    )
     write_files(tree.out, {"t/edited": b"by hand"})
     tree.recode("--out-encoding", "utf-16le").failed("has changed since", "other options")
     assert tree.data() == {"t/theirs": b"keep", "t/ours": b"2", "t/edited": b"by hand"}
@@ -106,7 +127,9 @@ def test_only_our_own_unchanged_files_are_overwritten_unasked(tree):
 
 
 def test_a_rerun_still_tells_of_earlier_losses(tree):
-    tree.write({"t/a": b"\xe9\xe9 "}).recode("--out-encoding", "ascii", "--allow-loss", "characters").succeeded()
+    tree.write({"t/a": b"\xe9\xe9 "}).recode(
+        "--out-encoding", "ascii", "--allow-loss", "characters"
+    ).succeeded()
     assert "hold 2 changes" in tree.recode("--out-encoding", "ascii", "--quiet").succeeded().err
 
 
@@ -114,7 +137,9 @@ def test_a_rerun_still_tells_of_earlier_losses(tree):
 def test_a_destination_inside_the_source_is_refused(tree, destination):
     tree.write(FILES | {"raw/x": b"1"})
     (tree.folder / "link").symlink_to("raw")
-    tablehaul("recode", "raw", destination, *LATIN1, "--mode", "replace", cwd=tree.folder).failed("never changed", code=2)
+    tablehaul("recode", "raw", destination, *LATIN1, "--mode", "replace", cwd=tree.folder).failed(
+        "never changed", code=2
+    )
     assert files_in(tree.raw) == FILES | {"raw/x": b"1"}
 
 
@@ -162,12 +187,28 @@ int open(const char* path, int flags, ...) {
 
 def test_a_file_share_needs_no_links_locks_or_nameless_files(tree, sqlite):
     shim = tree.folder / "smb.so"
-    subprocess.run(["x86_64-conda-linux-gnu-gcc", "-shared", "-fPIC", "-xc", "-", "-o", shim], input=LIKE_SMB.encode(), check=True)
+    subprocess.run(
+        ["x86_64-conda-linux-gnu-gcc", "-shared", "-fPIC", "-xc", "-", "-o", shim],
+        input=LIKE_SMB.encode(),
+        check=True,
+    )
     env = {"LD_PRELOAD": str(shim)}
     write_files(tree.out, {"orders/_tablehaul-0123.tmp": b"of a killed run"})
     tree.write(FILES | {"orders/bad": b"\x80"}).recode(env=env).failed("orders/bad")
     assert texts(tree.data()) == TEXTS
     assert [name for name in files_in(tree.out) if name.endswith(".tmp")] == []
     for _ in range(2):
-        tablehaul("copy", sqlite, f"{tree.folder}/set/", "--query", "SELECT 1", "--mode", "replace", env=env).succeeded()
+        tablehaul(
+            "copy", sqlite, f"{tree.folder}/set/", "--query", "SELECT 1", "--mode", "replace", env=env
+        ).succeeded()
     assert len(files_in(tree.folder / "set")) == 2
+
+
+def test_a_renamed_source_does_not_leave_its_rows_twice(tmp_path):
+    write_files(tmp_path / "in", {"t/1.txt": b"1\n", "t/2.txt": b"2\n"})
+    command = ["recode", f"{tmp_path}/in/", f"{tmp_path}/out/"]
+    tablehaul(*command).succeeded()
+    (tmp_path / "in/t/2.txt").rename(tmp_path / "in/t/3.txt")
+    tablehaul(*command).failed("source is gone", "t/2.txt")
+    assert "removed 1 file" in tablehaul(*command, "--mode", "replace").succeeded().err
+    assert sorted(files_in(tmp_path / "out/t")) == ["1.txt", "3.txt"]

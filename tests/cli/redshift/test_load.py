@@ -11,7 +11,16 @@ from .conftest import chunks, parsed
 def load(cluster, export, table, tmp_path):
     def run(content, *options):
         (tmp_path / "in.csv").write_text(content)
-        return export.run("copy", tmp_path / "in.csv", cluster.url, "--stage", f"s3://{export.bucket}/stage", "--into", table, *options)
+        return export.run(
+            "copy",
+            tmp_path / "in.csv",
+            cluster.url,
+            "--stage",
+            f"s3://{export.bucket}/stage",
+            "--into",
+            table,
+            *options,
+        )
 
     return run
 
@@ -49,7 +58,10 @@ def test_a_failed_load_changes_nothing(load, rows, cluster, export, mode, fault)
     if fault == "count":
         cluster.drops_rows, phrases = 1, ["the files hold 2 rows, COPY reports 1 row"]
     else:
-        cluster.bad_row, phrases = fault, ["Load into table failed", "\n    s3://b/k, line 3, column qty: Invalid digit"]
+        cluster.bad_row, phrases = (
+            fault,
+            ["Load into table failed", "\n    s3://b/k, line 3, column qty: Invalid digit"],
+        )
     load("id,v\n2,b\n3,c\n", "--mode", mode).failed(*phrases, "The export is kept in s3://")
     assert pairs(rows) == [(1, "a")]
     assert any(name.endswith("_load.sql") for name in export.minio.objects(export.bucket))
@@ -67,13 +79,16 @@ def test_a_failed_create_leaves_no_table(load, cluster, postgres, table):
         ("numeric(5,2)", "1.239", "--allow-loss truncate"),
         ("varchar(3)", "añb", "4 bytes"),
         ("varchar(3)", "a    ", "5 bytes"),
+        ("char(3)", "é", "not ASCII"),
         ("date", "2020-01-01 10:00", "date"),
         ("timestamp", "2020-01-01 10:00+02:00", "offset"),
         ("real", "0.123456789012", "float32"),
         ("smallint", "40000", "int16"),
     ],
 )
-def test_what_an_existing_column_would_cut_stops_the_export(load, postgres, table, export, column, value, phrase):
+def test_what_an_existing_column_would_cut_stops_the_export(
+    load, postgres, table, export, column, value, phrase
+):
     postgres.sql(f"CREATE TABLE {table} (id int, v {column})")
     load(f"id,v\n1,{value}\n").failed('line 2, column "v"', phrase)
     assert export.minio.objects(export.bucket) == {}
@@ -111,7 +126,13 @@ def test_manifest_executes_each_table_by_itself(export, cluster, postgres, table
     export.merge(*options).failed("already holds rows")
     assert "DELETE FROM" in export.merge(*options, "--mode", "replace", "--dry-run").text
     for mode in ["replace", "upsert"]:
-        assert json.loads(export.merge(*options, "--mode", mode, "--json").text)["tables"][0]["rows"] == len(rows()) == 3
+        assert (
+            json.loads(export.merge(*options, "--mode", mode, "--json").text)["tables"][0]["rows"]
+            == len(rows())
+            == 3
+        )
     cluster.bad_row, cluster.drops_rows = "stl_load_errors", 1
-    export.merge(*options, "--mode", "replace", "--maxerror", 10).failed("skipped 1 row", "'x1', in '7|x1'", code=3)
+    export.merge(*options, "--mode", "replace", "--maxerror", 10).failed(
+        "skipped 1 row", "'x1', in '7|x1'", code=3
+    )
     assert len(rows()) == 2

@@ -118,13 +118,14 @@ void encode_bulk_strings(const loading::ColumnType& type, Framing framing, const
     });
   } else if (framing == Framing::chunks) {
     // With the length unannounced, as Microsoft's own clients send it. An empty chunk ends the value.
-    add(16, "\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF", [is_xml = type.declaration == "xml"](char* out, std::string_view value) {
-      if (is_xml) value = without_xml_declaration(value);
-      out = put(out, UINT64_MAX - 1);
-      if (!value.empty())
-        out = copy_padded(put(out, static_cast<uint32_t>(value.size())), value.data(), value.size());
-      return put<uint32_t>(out, 0);
-    });
+    add(16, "\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF",
+        [is_xml = type.declaration == "xml"](char* out, std::string_view value) {
+          if (is_xml) value = without_xml_declaration(value);
+          out = put(out, UINT64_MAX - 1);
+          if (!value.empty())
+            out = copy_padded(put(out, static_cast<uint32_t>(value.size())), value.data(), value.size());
+          return put<uint32_t>(out, 0);
+        });
   } else {
     // A text pointer and a timestamp, which the server ignores.
     add(29, std::string_view("\0", 1), [](char* out, std::string_view value) {

@@ -15,8 +15,10 @@ namespace tablehaul::tds {
 namespace {
 
 [[noreturn, gnu::cold]] void refuse_value(const Place& place, size_t row) {
-  throw malformed(fmt::format("row {}, column \"{}\" holds a value that is impossible for its type",
-                              place.first_row + row + 1, place.column));
+  throw ImpossibleValue(
+      malformed(fmt::format("row {}, column \"{}\" holds a value that is impossible for its type",
+                            place.first_row + row + 1, place.column)),
+      row);
 }
 
 // `convert` takes a value's bytes and a flag to set if they are impossible.
