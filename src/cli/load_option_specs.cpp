@@ -48,9 +48,6 @@ void set_order(Options& options, const std::string& list) {
 
 void add_default_type(Options& options, const std::string& text) {
   Field given = parse_sql_type(text);
-  const std::string& name = given.source_type;
-  if (name.starts_with("float(") && parse_unsigned(name.substr(6, name.size() - 7)) <= uint64_t{24})
-    given.type.kind = Kind::float32;
   if (given.type.kind < Kind::float32 || given.type.kind == Kind::number || given.type.kind == Kind::date ||
       given.type.kind == Kind::uuid) {
     throw Error(Cause::usage, fmt::format("'{}' has no size to set", text),

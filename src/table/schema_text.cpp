@@ -70,6 +70,8 @@ void apply_arguments(Type& type, const std::vector<uint64_t>& numbers, std::stri
     type = {.kind = Kind::decimal,
             .precision = static_cast<uint8_t>(numbers[0]),
             .scale = static_cast<uint8_t>(scale)};
+  } else if (type.kind == Kind::float64 && numbers[0] <= std::numeric_limits<float>::digits) {
+    type.kind = Kind::float32;
   } else if (has_seconds(type.kind)) {
     type.scale = static_cast<uint8_t>(std::min<uint64_t>(numbers[0], kTickDigits));
   } else if (type.kind == Kind::string || type.kind == Kind::binary) {

@@ -139,7 +139,7 @@ class ExportStream final : public Input {
     rows_ = *reported_;
     if (exit_code == kWarning)
       note_(fmt::format("{} ended with a warning{}", settings_.tool,
-                        troubles_.empty() ? "" : ": " + troubles_.front()));
+                        troubles_.empty() ? "" : ": " + troubles_.back()));
   }
 
   const Settings& settings_;

@@ -143,7 +143,8 @@ class FieldLayout final : public RecordLayout {
       const uint64_t all = UINT64_MAX >> (64 - 8 * field.prefix);
       size = load<uint64_t>(bytes.data() + at) & all;
       at += field.prefix;
-      if (size == all) {
+      // FreeTDS gives a NULL of a fixed size the length 0.
+      if (size == all || (size == 0 && field.size > 0)) {
         cell = kNullCell;
         return pass_terminator(bytes, at, field);
       }

@@ -59,7 +59,7 @@ def test_out_writes_what_bcp_does(bcp, server, tmp_path, flags, expected):
 
 def test_a_link_named_bcp_and_an_object_store(server, tmp_path, minio, bucket):
     (tmp_path / "bcp").symlink_to(PROGRAM)
-    login = [f"-S127.0.0.1,{server.port}", "-U", USER, "-u", "-d", "sales", "-c", "-o", tmp_path / "log"]
+    login = [f"-S127.0.0.1,{server.port}", "-U", USER, "-Yo", "-d", "sales", "-c", "-o", tmp_path / "log"]
     env = clean_environment() | minio.env | {"SQLCMDPASSWORD": PASSWORD}
     for direction in ["out", "in"]:
         subprocess.run(
@@ -162,7 +162,7 @@ def test_the_password_is_hidden_from_ps(server):
         f"127.0.0.1,{server.port}",
         "-U",
         USER,
-        "-u",
+        "-Yo",
         "-P",
         PASSWORD,
         stdin=subprocess.PIPE,

@@ -105,7 +105,8 @@ def test_a_failure_leaves_the_table_as_it_was(teradata, postgres, orders, phrase
 
 def test_no_rows_and_a_warning(teradata):
     outcome = teradata.copy("-", opens=False, rows=0, code=4, says="Warning: fewer sessions")
-    assert (outcome.text, "fewer sessions" in outcome.err) == (STOCK.partition("\n")[0] + "\n", True)
+    assert outcome.text == STOCK.partition("\n")[0] + "\n"
+    assert "fewer sessions" in outcome.err
 
 
 def test_an_interruption_ends_the_program(teradata):
