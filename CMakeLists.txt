@@ -22,7 +22,7 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libraries REQUIRED IMPORTED_TARGET
-  fmt krb5-gssapi libbrotlidec libcurl libhwy libisal liblz4 libpq libzstd odbc openssl pugixml simdjson simdutf sqlite3 zlib-ng)
+  fmt krb5-gssapi libbrotlidec libcurl libhwy libisal liblz4 libpq libxxhash libzstd odbc openssl pugixml simdjson simdutf sqlite3 zlib-ng)
 find_library(iconv_library iconv REQUIRED)
 find_package(BZip2 REQUIRED)
 find_package(Snappy CONFIG REQUIRED)
@@ -31,6 +31,7 @@ find_package(azure-identity-cpp CONFIG REQUIRED)
 find_package(azure-storage-blobs-cpp CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
+find_package(yaml-cpp CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
@@ -47,9 +48,9 @@ set_source_files_properties(src/db/mssql/tds/row_scanner.cpp PROPERTIES COMPILE_
 # GCC misreads the bounds of a buffer inside fmt.
 set_source_files_properties(src/table/value_text.cpp PROPERTIES COMPILE_OPTIONS -Wno-array-bounds)
 
-file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(tablehaul ${cli_sources})
-target_link_libraries(tablehaul PRIVATE tablehaul_core CLI11::CLI11)
+target_link_libraries(tablehaul PRIVATE tablehaul_core CLI11::CLI11 yaml-cpp::yaml-cpp)
 
 find_package(GTest CONFIG REQUIRED)
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS tests/unit/*.cpp)

@@ -31,6 +31,8 @@ dependencies:
   - simdutf=8.2.0
   - snappy=1.2.2
   - unixodbc=2.3.14
+  - xxhash=0.8.3
+  - yaml-cpp=0.8.0
   - zlib=1.3.2
   - zlib-ng=2.3.3
   - zstd=1.5.7
@@ -50,6 +52,7 @@ dependencies:
   - pyarrow-core=25.0.0
   - python-duckdb=1.5.1
   - pytz=2026.5
+  - pyyaml=6.0.3
   - sqlglot=28.10.1
   # Linters
   - actionlint=1.7.12

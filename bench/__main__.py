@@ -5,7 +5,7 @@ import random
 import tempfile
 from pathlib import Path
 
-from . import export, files, load, manifest, recode, records
+from . import export, files, jobs, load, manifest, recode, records
 from .measure import Run, print_header
 from .replay import DISTINCT_ROWS
 
@@ -19,6 +19,7 @@ def main() -> None:
         + recode.BENCHMARKS
         + manifest.BENCHMARKS
         + records.BENCHMARKS
+        + jobs.BENCHMARKS
     }
     parser = argparse.ArgumentParser(prog="make bench BENCH=", description=__doc__)
     parser.add_argument("names", nargs="*", help=f"some of {', '.join(benchmarks)}")

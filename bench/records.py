@@ -17,9 +17,7 @@ from .shapes import NARROW, TEXT, Shape
 
 
 def _bcp(server: TdsServer, arguments: str) -> str:
-    return (
-        f"{shlex.quote(str(PROGRAM))} bcp t {arguments} -S 127.0.0.1,{server.port} -U {USER} -P {PASSWORD} -u -Yo"
-    )
+    return f"{shlex.quote(str(PROGRAM))} bcp t {arguments} -S 127.0.0.1,{server.port} -U {USER} -P {PASSWORD} -u -Yo"
 
 
 def bcp_beside_copy(run: Run) -> None:

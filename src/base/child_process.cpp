@@ -30,7 +30,8 @@ Descriptor memory_file(std::string_view content) {
   return file;
 }
 
-ChildProcess::ChildProcess(const std::vector<std::string>& arguments, const Descriptor& input) {
+ChildProcess::ChildProcess(const std::vector<std::string>& arguments, const Descriptor& input,
+                           bool gets_our_variables) {
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw system_error("cannot make a pipe", errno);
   output_ = Descriptor(ends[0]);
@@ -42,8 +43,8 @@ ChildProcess::ChildProcess(const std::vector<std::string>& arguments, const Desc
   words.push_back(nullptr);
   std::vector<char*> variables;
   for (char** variable = environ; *variable != nullptr; ++variable) {
-    if (!std::string_view(*variable).starts_with("TABLEHAUL_") &&
-        !std::string_view(*variable).starts_with("SQLCMDPASSWORD="))
+    if (gets_our_variables || (!std::string_view(*variable).starts_with("TABLEHAUL_") &&
+                               !std::string_view(*variable).starts_with("SQLCMDPASSWORD=")))
       variables.push_back(*variable);
   }
   variables.push_back(nullptr);

@@ -16,11 +16,12 @@ bool is_installed(const std::string& program);
 // A file that exists only in memory, for a secret that a child must read.
 Descriptor memory_file(std::string_view content);
 
-// Another program, in a process group of its own, and without our own variables, which may hold secrets.
-// Destroying it ends the group.
+// Another program, in a process group of its own, and usually without our own variables, which may hold
+// secrets. Destroying it ends the group.
 class ChildProcess {
  public:
-  ChildProcess(const std::vector<std::string>& arguments, const Descriptor& input);
+  ChildProcess(const std::vector<std::string>& arguments, const Descriptor& input,
+               bool gets_our_variables = false);
   ~ChildProcess();
 
   ChildProcess(const ChildProcess&) = delete;

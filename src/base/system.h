@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <functional>
 #include <optional>
@@ -32,6 +33,25 @@ class ChildStop {
 
   std::stop_callback<Forward> forward_;
 };
+
+// Adds the nanoseconds of its life to a total.
+class Stopwatch {
+ public:
+  explicit Stopwatch(std::atomic<uint64_t>& total) : total_(total) {}
+  ~Stopwatch() {
+    total_ +=
+        static_cast<uint64_t>(std::chrono::nanoseconds(std::chrono::steady_clock::now() - start_).count());
+  }
+
+ private:
+  std::atomic<uint64_t>& total_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+// Since 1970, so that machines can compare them.
+inline double seconds_now() {
+  return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
+}
 
 // Calls `action` for each index below `count`, in order, on up to `threads` threads. Throws the first
 // failure, once all have ended.

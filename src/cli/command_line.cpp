@@ -17,13 +17,8 @@ bool takes(const Verb& verb, const OptionGroup& group) { return group.verbs.cont
 
 void add_option(CLI::App& app, const OptionSpec& spec, const OptionGroup& group, Options& options) {
   const std::string flag = fmt::format("--{}", spec.name);
-  const auto apply = [&options, &spec, &group, flag](const std::string& value) {
-    options.given[group.goes] = flag;
-    try {
-      spec.apply(options, value);
-    } catch (const Error& wrong) {
-      throw Error(Cause::usage, fmt::format("{}: {}", flag, wrong.what()), wrong.remedy());
-    }
+  const auto apply = [&options, &spec, &group](const std::string& value) {
+    apply_option(group, spec, value, options);
   };
   const std::string help(spec.help);
   CLI::Option* option = spec.value_name.empty() ? app.add_flag_callback(

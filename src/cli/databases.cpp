@@ -122,20 +122,10 @@ odbc::Settings odbc_settings(const std::string& endpoint, const Secrets& secrets
   return {.connection_string = endpoint.substr(kOdbcPrefix.size()), .password = secrets.password()};
 }
 
-// Without secrets.
-std::string describe(const std::string& endpoint) {
-  if (endpoint.starts_with(kOdbcPrefix))
-    return odbc::Settings{.connection_string = endpoint.substr(kOdbcPrefix.size())}.describe();
-  if (is_teradata(endpoint)) return teradata::parse_endpoint(endpoint).describe();
-  if (endpoint.starts_with(kSqlitePrefix)) return std::string(kSqlitePrefix) + sqlite_path(endpoint);
-  return is_postgres(endpoint) ? postgres::parse_endpoint(endpoint).describe()
-                               : mssql::parse_endpoint(endpoint).describe();
-}
-
 // One server must never be sent another's password.
 bool may_share_secrets(const std::string& source, const std::string& destination) {
   const auto account = [](const std::string& endpoint) {
-    const std::string described = describe(endpoint);
+    const std::string described = describe_database(endpoint);
     return endpoint.starts_with(kOdbcPrefix)
                ? described
                : described.substr(0, described.find('/', described.find("://") + 3));
@@ -207,6 +197,15 @@ void check_load_options(const Options& options, const loading::LoadOptions& load
 
 }  // namespace
 
+std::string describe_database(const std::string& endpoint) {
+  if (endpoint.starts_with(kOdbcPrefix))
+    return odbc::Settings{.connection_string = endpoint.substr(kOdbcPrefix.size())}.describe();
+  if (is_teradata(endpoint)) return teradata::parse_endpoint(endpoint).describe();
+  if (endpoint.starts_with(kSqlitePrefix)) return std::string(kSqlitePrefix) + sqlite_path(endpoint);
+  return is_postgres(endpoint) ? postgres::parse_endpoint(endpoint).describe()
+                               : mssql::parse_endpoint(endpoint).describe();
+}
+
 bool is_teradata(const std::string& endpoint) { return scheme_of(endpoint) == "teradata"; }
 bool is_redshift(const std::string& endpoint) { return scheme_of(endpoint) == "redshift"; }
 
@@ -231,35 +230,50 @@ std::unique_ptr<Source> make_database_source(const std::string& endpoint, const 
     throw Error(Cause::usage, "--where and --columns go with --table",
                 "A --query is sent as it is, so put them in its SQL.");
   }
+  const Secrets secrets{options, context.is_destination,
+                        !context.is_destination || may_share_secrets(options.endpoints[0], endpoint)};
   if (is_teradata(endpoint)) return make_teradata_source(endpoint, options, context, stop);
   if (endpoint.starts_with(kOdbcPrefix))
-    return odbc::make_source(odbc_settings(endpoint, {options}), selection, report);
+    return odbc::make_source(odbc_settings(endpoint, secrets), selection, report);
   if (is_redshift(endpoint) && !selection.table.empty())
     throw Error(Cause::usage, "Redshift can be read only with --query");
   if (endpoint.starts_with(kSqlitePrefix)) return sqlite::make_source(sqlite_path(endpoint), selection);
   if (is_postgres(endpoint))
-    return postgres::make_source(postgres_settings(endpoint, {options}, stop), selection, report);
-  return mssql::make_source(mssql_settings(endpoint, {options}, stop), selection, report);
+    return postgres::make_source(postgres_settings(endpoint, secrets, stop), selection, report);
+  return mssql::make_source(mssql_settings(endpoint, secrets, stop), selection, report);
+}
+
+loading::Connect connector_of_source(const Options& options, const std::stop_token& stop) {
+  const std::string& source = options.endpoints[0];
+  return is_database(source) && !is_redshift(source) && !is_teradata(source)
+             ? connector(source, {options}, stop)
+             : nullptr;
+}
+
+loading::Connect connector_of_destination(const Options& options, const std::stop_token& stop) {
+  const std::string& destination = options.endpoints[1];
+  if (!is_database(destination) || is_redshift(destination) || is_teradata(destination)) return nullptr;
+  return connector(destination,
+                   {options, /*is_destination=*/true, may_share_secrets(options.endpoints[0], destination)},
+                   stop);
 }
 
 loading::Load make_load(const Options& options, const std::stop_token& stop) {
-  const std::string& source = options.endpoints[0];
   const std::string& destination = options.endpoints[1];
   const std::vector<std::string>& table = options.selection.table;
-  loading::Load load{.database = describe(destination), .options = options.load, .is_dry = options.dry_run};
+  loading::Load load{
+      .database = describe_database(destination), .options = options.load, .is_dry = options.dry_run};
   load.options.mode = options.mode;
   load.options.rules = options.input.rules;
   load.options.budget = options.budget;
   if (load.options.into.empty() && !table.empty())
     load.options.into = {loading::TablePattern::escape(table.back())};
   check_load_options(options, load.options);
-  if (is_database(source) && !is_redshift(source) && !is_teradata(source))
-    load.connect_to_source = connector(source, {options}, stop);
+  load.connect_to_source = connector_of_source(options, stop);
   // The catalog of another database is out of reach.
   if (!table.empty() && table.size() <= 2)
     load.source_table = {.schema = table.size() == 2 ? table.front() : "", .table = table.back()};
-  load.connect = connector(destination,
-                           {options, /*is_destination=*/true, may_share_secrets(source, destination)}, stop);
+  load.connect = connector_of_destination(options, stop);
   return load;
 }
 

@@ -5,6 +5,7 @@
 
 #include <filesystem>
 #include <map>
+#include <mutex>
 
 #include "base/text.h"
 #include "base/url.h"
@@ -50,6 +51,19 @@ BucketAndKey split_s3_url(const std::string& url) {
   }
   check_key(url, split.key);
   return split;
+}
+
+// A job's tables share a store while any of them holds it, and so its connections and its memory for uploads.
+std::shared_ptr<Store> shared_store(const std::string& identity, const Options& options,
+                                    const std::function<std::shared_ptr<Store>()>& make) {
+  static std::mutex mutex;
+  static std::map<std::string, std::weak_ptr<Store>> stores;
+  const std::scoped_lock lock(mutex);
+  std::weak_ptr<Store>& known = stores[fmt::format("{} {} {}", identity, options.s3.patience.silence.count(),
+                                                   options.budget.uploads())];
+  std::shared_ptr<Store> store = known.lock();
+  if (!store) known = store = make();
+  return store;
 }
 
 S3Options s3_options(const Options& options) {
@@ -170,15 +184,21 @@ bool is_pipe(const Location& source) {
 Location locate(const std::string& endpoint, const Options& options) {
   if (scheme_of(endpoint) == "s3") {
     BucketAndKey split = split_s3_url(endpoint);
-    return {.store = make_s3_store(split.bucket, s3_options(options), options.budget.uploads()),
-            .key = std::move(split.key)};
+    const S3Options s3 = s3_options(options);
+    return {
+        .store = shared_store(
+            fmt::format("{}", std::array{split.bucket, s3.endpoint, s3.region, s3.encryption, s3.kms_key_id}),
+            options, [&] { return make_s3_store(split.bucket, s3, options.budget.uploads()); }),
+        .key = std::move(split.key)};
   }
   if (!options.s3.encryption.empty() || !options.s3.kms_key_id.empty()) {
     throw Error(Cause::usage, "server-side encryption is asked for, but the destination is not in S3");
   }
   if (const std::optional<AzureAddress> address = parse_azure_url(endpoint)) {
     check_key(address->prefix + address->key, address->key);
-    return {.store = make_azure_store(*address, options.s3.patience, options.budget.uploads()),
+    return {.store = shared_store(
+                address->prefix + endpoint.substr(std::min(endpoint.find('?'), endpoint.size())), options,
+                [&] { return make_azure_store(*address, options.s3.patience, options.budget.uploads()); }),
             .key = address->key};
   }
   // A mistyped connection string must not become the name of a file.

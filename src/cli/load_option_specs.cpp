@@ -105,8 +105,6 @@ std::vector<OptionGroup> load_option_groups() {
         {"commit-batches", "",
          "Commit after each batch, as bcp -b does. A failure then leaves the earlier ones in the table.",
          [](auto& o, auto& /*v*/) { o.load.commits_batches = true; }},
-        {"parallel", "N", "Load a stage over this many connections, and publish it in one transaction.",
-         [](auto& o, auto& v) { o.load.connections = static_cast<unsigned>(whole_number(v, 1, 64)); }},
         {"max-tables", "N", "Stop if --into names more tables than this. The default is 2,000.",
          [](auto& o, auto& v) { o.load.most_tables = parse_count(v); }},
         {"into-password-file", "PATH",

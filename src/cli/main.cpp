@@ -19,6 +19,8 @@ constexpr const char* kSourceHelp =
     "folder, dataset or "
     "Redshift manifest, on disk, at s3://… or at az://…; or - for standard input.";
 
+constexpr const char* kJobHelp = "A YAML file, as docs/jobs.md describes.";
+
 std::vector<Verb> declare_verbs() {
   return {
       {.name = "copy",
@@ -43,6 +45,35 @@ std::vector<Verb> declare_verbs() {
        .examples = "Examples:\n  tablehaul inspect orders.csv\n  tablehaul inspect mssql://etl@db1/sales "
                    "--table dbo.orders",
        .run = run_inspect_verb},
+      {.name = "verify",
+       .help = "Check a dataset against its manifest, or any destination against its source.",
+       .operands = {{"DST", "What a copy has written: a dataset, a file, or a database with --into."}},
+       .examples = "Examples:\n  tablehaul verify s3://lake/orders/\n"
+                   "  tablehaul verify postgres://etl@db2/dw --into orders --against mssql://etl@db1/sales "
+                   "--table dbo.orders",
+       .run = run_verify_verb},
+      {.name = "run",
+       .help = "Copy all the tables of a job, or go on where it stopped.",
+       .operands = {{"JOB", kJobHelp}},
+       .examples = "Example:\n  tablehaul run sales.yaml --report sales.html",
+       .run = run_job_verb},
+      {.name = "status",
+       .help = "Show how far a job has got, from any machine.",
+       .operands = {{"JOB", kJobHelp}},
+       .run = run_status_verb},
+      {.name = "plan",
+       .help = "Store a job's plans at its destination, for run --shard.",
+       .operands = {{"JOB", kJobHelp}},
+       .run = run_plan_verb},
+      {.name = "finalize",
+       .help = "Commit what a job's shards have written.",
+       .operands = {{"JOB", kJobHelp}},
+       .run = run_finalize_verb},
+      {.name = "submit",
+       .help = "Run a job's shards on Slurm or Kubernetes.",
+       .operands = {{"JOB", kJobHelp}},
+       .examples = "Example:\n  tablehaul submit sales.yaml --engine slurm --shards 16",
+       .run = run_submit_verb},
       {.name = "recode",
        .help = "Change the encoding of a file, a pipe or a tree of files.",
        .operands = {{"SRC",
@@ -120,12 +151,14 @@ int main(int argc, char** argv) {
       return run_bcp(verbs, std::span(arguments).subspan(1), handle_signals());
     }
     const std::optional<Command> command = parse_command_line(verbs, std::move(arguments));
+    if (command) Buffer::set_heap_limit(command->options.budget.heap());
     const int exit_code = command ? command->verb->run(command->options, handle_signals()) : kExitComplete;
     // A copy that has committed must not look failed, or it would be run again.
-    const bool has_copied = command &&
-                            (command->verb->name == "copy" || command->verb->name == "recode" ||
-                             !command->options.execute.empty()) &&
-                            !command->options.dry_run;
+    const bool has_copied =
+        command &&
+        (command->verb->name == "copy" || command->verb->name == "recode" || command->verb->name == "run" ||
+         command->verb->name == "finalize" || !command->options.execute.empty()) &&
+        !command->options.dry_run;
     if (std::fflush(stdout) != 0 && !has_copied) throw system_error("cannot write to standard output", errno);
     return exit_code;
   } catch (const std::exception& failure) {

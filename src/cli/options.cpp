@@ -86,11 +86,11 @@ std::vector<OptionSpec> dialect_options(const std::string& side, DialectOptions&
 std::vector<OptionGroup> declare_options() {
   std::vector<OptionGroup> groups{
       {"Table",
-       "copy inspect doctor",
+       "copy inspect doctor verify",
        {{"table", "NAME", "The table or view to read, such as dbo.orders or [my schema].[my table].",
          [](auto& o, auto& v) { o.selection.table = split_names(v, '.'); }}}},
       {"Rows to read",
-       "copy inspect",
+       "copy inspect verify",
        {{"query", "SQL", "Read the result of this SQL instead. It is sent as it is, once.",
          [](auto& o, auto& v) { o.selection.query = not_blank(v); }},
         {"where", "SQL", "Read only the table's rows that meet this condition.",
@@ -103,7 +103,7 @@ std::vector<OptionGroup> declare_options() {
          "under snapshot where the database allows it.",
          [](auto& o, auto& v) { o.selection.isolation = parse_isolation(v); }}}},
       {"Input files",
-       "copy inspect recode sql",
+       "copy inspect recode sql verify",
        {{"in-format", "FORMAT",
          "As --out-format, or teradata or sct. The default comes from the file's name or first bytes, or is "
          "csv.",
@@ -131,10 +131,10 @@ std::vector<OptionGroup> declare_options() {
         {"schema", "FILE", "Column names and types, as a SQL column list or CREATE TABLE.", set_schema},
         {"type", "COLUMN=TYPE", "The type of one column, such as 'price=decimal(10,2)'. It may be repeated.",
          add_type, /*may_repeat=*/true}}},
-      {"Input dialect", "copy inspect recode sql",
+      {"Input dialect", "copy inspect recode sql verify",
        dialect_options("in", [](Options& o) -> auto& { return o.input.dialect; })},
       {"Credentials",
-       "copy inspect manifest doctor",
+       "copy inspect manifest doctor verify",
        {{"password-file", "PATH", "Take the database password from this file.",
          [](auto& o, auto& v) { o.password_file = not_blank(v); }},
         {"access-token-file", "PATH", "Log in to SQL Server with the Entra access token in this file.",
@@ -173,7 +173,7 @@ std::vector<OptionGroup> declare_options() {
         {"level", "N", "Compression level: 1 to 9 for gzip (default 2), 1 to 19 for zstd (default 1).",
          [](auto& o, auto& v) { o.level = whole_number(v, 0, 99); }}},
        Goes::to_files},
-      {"Output dialect", "copy recode",
+      {"Output dialect", "copy recode verify",
        dialect_options("out", [](Options& o) -> auto& { return o.out_dialect; }), Goes::to_files},
       {"Losses",
        "copy inspect recode sql",
@@ -193,7 +193,7 @@ std::vector<OptionGroup> declare_options() {
        {{"rows", "N", "How many rows to show. The default is 10.",
          [](auto& o, auto& v) { o.rows_to_show = static_cast<size_t>(whole_number(v, 0, 100)); }}}},
       {"Object stores",
-       "copy inspect recode manifest sql doctor",
+       "copy inspect recode manifest sql doctor verify",
        {{"store-timeout", "SECONDS",
          "Try a request again after it has stalled for this long. The default is 60.",
          [](auto& o, auto& v) { o.s3.patience.silence = std::chrono::seconds(whole_number(v, 1, 86'400)); }},
@@ -206,24 +206,25 @@ std::vector<OptionGroup> declare_options() {
         {"s3-sse-kms-key-id", "KEY", "The KMS key to encrypt with. It implies aws:kms.",
          [](auto& o, auto& v) { o.s3.kms_key_id = not_blank(v); }}}},
       {"Resources",
-       "copy recode",
+       "copy recode verify run finalize",
        {{"threads", "N", "Worker threads. The default is the number of cores.",
          [](auto& o, auto& v) { o.budget.threads = static_cast<unsigned>(whole_number(v, 1, 1024)); }},
         {"memory", "SIZE", "The memory budget, at least 64MiB. The default is 512MiB.", set_memory}}},
       {"Running",
-       "copy recode manifest",
+       "copy recode manifest run submit",
        {{"dry-run", "", "Show the plan and its SQL. No rows are read, and nothing is written.",
          [](auto& o, auto& /*v*/) { o.dry_run = true; }},
         {"quiet", "", "Show no progress and no summary, only errors and losses.",
          [](auto& o, auto& /*v*/) { o.quiet = true; }}}},
       {"Reporting",
-       "copy inspect recode manifest doctor",
+       "copy inspect recode manifest doctor verify run plan status finalize",
        {{"json", "", "Print the outcome as JSON: on standard output, or on standard error if rows go there.",
          [](auto& o, auto& /*v*/) { o.json = true; }}}},
   };
   for (const std::vector<OptionGroup>& more :
        {record_option_groups(), recode_option_groups(), load_option_groups(), redshift_option_groups()})
     groups.insert(std::ranges::find(groups, "Losses", &OptionGroup::title), more.begin(), more.end());
+  std::ranges::move(job_option_groups(groups), std::back_inserter(groups));
   return groups;
 }
 
@@ -232,6 +233,17 @@ std::vector<OptionGroup> declare_options() {
 std::span<const OptionGroup> option_groups() {
   static const std::vector<OptionGroup> kGroups = declare_options();
   return kGroups;
+}
+
+void apply_option(const OptionGroup& group, const OptionSpec& spec, const std::string& value,
+                  Options& options) {
+  options.given[group.goes] = "--" + spec.name;
+  options.typed.emplace_back(spec.name, value);
+  try {
+    spec.apply(options, value);
+  } catch (const Error& wrong) {
+    throw Error(Cause::usage, fmt::format("--{}: {}", spec.name, wrong.what()), wrong.remedy());
+  }
 }
 
 std::string_view name_of(Mode mode) { return kModeNames.at(static_cast<size_t>(mode)); }

@@ -25,9 +25,24 @@ enum class BadRecords : uint8_t { stop, reject, discard };
 // Which endpoints an option is for.
 enum class Goes : uint8_t { anywhere, to_files, to_tables, to_redshift, from_sct };
 
+// One of several processes that share a job.
+struct Shard {
+  size_t index = 0;
+  size_t count = 1;
+};
+
+struct ClusterOptions {
+  std::string engine;
+  size_t shards = 4;
+  std::string image;
+  std::string secret;
+  std::vector<std::string> sbatch;
+};
+
 // What the user asked for, before defaults that depend on the endpoints.
 struct Options {
   std::vector<std::string> endpoints;
+  NamedValues typed;  // every option that was given, without its dashes
 
   Selection selection;
   std::optional<std::string> password;  // bcp's -P
@@ -73,6 +88,16 @@ struct Options {
   std::string execute;
   bool overwrites = false;
 
+  std::string split_by;
+  std::optional<size_t> units;
+  bool is_per_range = false;
+  std::string watermark;
+  bool restarts = false;
+  std::optional<Shard> shard;
+  ClusterOptions cluster;
+  std::string report;
+  std::string against;
+
   MemoryBudget budget;
   bool dry_run = false;
   bool json = false;
@@ -100,6 +125,11 @@ std::vector<OptionGroup> load_option_groups();
 std::vector<OptionGroup> recode_option_groups();
 std::vector<OptionGroup> redshift_option_groups();
 std::vector<OptionGroup> record_option_groups();
+std::vector<OptionGroup> job_option_groups(std::span<const OptionGroup> others);
+
+// Applies it, with its name in any error.
+void apply_option(const OptionGroup& group, const OptionSpec& spec, const std::string& value,
+                  Options& options);
 
 std::string_view name_of(Mode mode);
 

@@ -75,7 +75,6 @@ class RecodeCommand {
   }
 
   int run(const std::stop_token& stop) {
-    Buffer::set_heap_limit(options_.budget.heap());
     check_options(options_);
     if (options_.target)
       check_dialect(*options_.target,
@@ -95,8 +94,13 @@ class RecodeCommand {
     const std::unique_ptr<Recoder> recoder =
         options_.target ? row_recoder(*options_.target) : byte_recoder(options_);
     const Journal journal(plan_, stop);
-    const std::optional<TableScripts> scripts = plan_scripts(journal);
+    std::optional<TableScripts> scripts = plan_scripts(journal);
     if (scripts && !options_.dry_run) scripts->remove_old();
+    if (const std::optional<Shard> shard = options_.shard) {
+      if (!plan_.root) throw Error(Cause::usage, "--shard is for a folder");
+      scripts.reset();  // the last run writes them
+      keep_share(plan_, shard->index, shard->count);
+    }
 
     std::optional<Progress> progress;
     const bool text_reaches_screen =
@@ -107,6 +111,7 @@ class RecodeCommand {
         run_recode(plan_, journal, *recoder,
                    {.replaces = options_.mode == Mode::replace,
                     .is_dry = options_.dry_run,
+                    .is_shared = options_.shard.has_value(),
                     .files_at_once = options_.files_at_once,
                     .budget = options_.budget,
                     .on_failure = [this](const Error& failure) { fail(failure); }},
@@ -115,7 +120,7 @@ class RecodeCommand {
     for (const Error& failure :
          scripts && !options_.dry_run ? scripts->write(outcomes, stop) : std::vector<Error>())
       fail(failure);
-    if (plan_.root) settle_orphans(*plan_.root, journal.orphans(plan_, stop));
+    if (plan_.root && !options_.shard) settle_orphans(*plan_.root, journal.orphans(plan_, stop));
     summarise(outcomes);
     return finish();
   }
@@ -170,9 +175,12 @@ class RecodeCommand {
   // If their sources were only renamed, a load of the folder would have their rows twice.
   void settle_orphans(const Location& root, const std::vector<std::string>& keys) {
     if (keys.empty() || exit_code_ != kExitComplete) return;
-    const std::string files = fmt::format("{} whose source is gone, such as {}", format_count(keys.size(), "file"), root.store->url_of(keys.front()));
+    const std::string files =
+        fmt::format("{} whose source is gone, such as {}", format_count(keys.size(), "file"),
+                    root.store->url_of(keys.front()));
     if (options_.mode != Mode::replace)
-      return fail(Error(Cause::conflict, "the destination still holds " + files, "Pass --mode replace to remove them, or name the source by a glob to keep them."));
+      return fail(Error(Cause::conflict, "the destination still holds " + files,
+                        "Pass --mode replace to remove them, or name the source by a glob to keep them."));
     if (!options_.dry_run) root.store->remove(keys);
     tell((options_.dry_run ? "would remove " : "removed ") + files);
   }
@@ -182,14 +190,20 @@ class RecodeCommand {
     std::map<std::string, std::string> in_root;  // by name, less digits and extensions
     for (const Item& item : plan_.items) {
       const std::string folder = folder_of(item.path);
-      if (const auto other = folders.try_emplace(fold_case(table_in(root, folder)), folder).first; other->second != folder)
-        throw Error(Cause::conflict, fmt::format("the folders {} and {} would both be the table {}", other->second, folder, table_in(root, folder)), "Rename one, or recode them apart.");
+      if (const auto other = folders.try_emplace(fold_case(table_in(root, folder)), folder).first;
+          other->second != folder)
+        throw Error(Cause::conflict,
+                    fmt::format("the folders {} and {} would both be the table {}", other->second, folder,
+                                table_in(root, folder)),
+                    "Rename one, or recode them apart.");
       std::string stem = item.path.substr(0, item.path.find('.'));
       std::erase_if(stem, [](char c) { return c >= '0' && c <= '9'; });
       if (folder.empty()) in_root.try_emplace(stem, item.path);
     }
     if (in_root.size() > 1 && options_.load.into.empty())
-      throw Error(Cause::conflict, fmt::format("{} and {} would be loaded as one table", in_root.begin()->second, in_root.rbegin()->second),
+      throw Error(Cause::conflict,
+                  fmt::format("{} and {} would be loaded as one table", in_root.begin()->second,
+                              in_root.rbegin()->second),
                   "If they are one, name it with --into. If not, give each table a folder of its own.");
   }
 

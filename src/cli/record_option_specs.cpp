@@ -18,7 +18,7 @@ bcp::FormatFile read_format_file(const std::string& path) {
 std::vector<OptionGroup> record_option_groups() {
   return {
       {"bcp and Teradata files",
-       "copy inspect",
+       "copy inspect verify",
        {{"format-file", "PATH",
          "A format file of bcp's, XML or not. It describes the source, or for a database source the file to "
          "write.",

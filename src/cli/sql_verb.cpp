@@ -47,10 +47,13 @@ Manifest describe_files(const FileList& list, const InputOptions& input, warehou
 void refuse_other_keys(const Location& prefix, const FileList& list, const std::stop_token& stop) {
   std::set<std::string> checked;
   for (const InputFile& file : list.files) checked.insert(file.location.key);
-  for (const ObjectInfo& object : prefix.store->list(folder_of(prefix.key), stop, prefix.is_folder() ? Depth::any : Depth::one)) {
+  for (const ObjectInfo& object :
+       prefix.store->list(folder_of(prefix.key), stop, prefix.is_folder() ? Depth::any : Depth::one)) {
     if (object.size == 0 || !object.key.starts_with(prefix.key) || checked.contains(object.key)) continue;
-    throw Error(Cause::conflict, fmt::format("a COPY from {} would load {} too", prefix.url(), prefix.store->url_of(object.key)),
-                "Move that file, or write a manifest of the others with tablehaul manifest.");
+    throw Error(
+        Cause::conflict,
+        fmt::format("a COPY from {} would load {} too", prefix.url(), prefix.store->url_of(object.key)),
+        "Move that file, or write a manifest of the others with tablehaul manifest.");
   }
 }
 

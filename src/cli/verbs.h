@@ -18,6 +18,12 @@ int run_inspect_verb(const Options& options, const std::stop_token& stop);
 int run_recode_verb(const Options& options, const std::stop_token& stop);
 int run_manifest_verb(const Options& options, const std::stop_token& stop);
 int run_sql_verb(const Options& options, const std::stop_token& stop);
+int run_verify_verb(const Options& options, const std::stop_token& stop);
+int run_job_verb(const Options& options, const std::stop_token& stop);
+int run_plan_verb(const Options& options, const std::stop_token& stop);
+int run_status_verb(const Options& options, const std::stop_token& stop);
+int run_finalize_verb(const Options& options, const std::stop_token& stop);
+int run_submit_verb(const Options& options, const std::stop_token& stop);
 int run_doctor_verb(const Options& options, const std::stop_token& stop);
 
 }  // namespace tablehaul

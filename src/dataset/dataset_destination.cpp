@@ -22,8 +22,11 @@ bool is_part(std::string_view name) { return name.starts_with(kPartPrefix) && !n
 
 class DatasetDestination final : public Destination {
  public:
-  DatasetDestination(Location folder, OutputOptions options)
-      : folder_(std::move(folder)), options_(std::move(options)) {
+  DatasetDestination(Location folder, OutputOptions options, std::optional<DatasetUnit> unit = std::nullopt)
+      : folder_(std::move(folder)),
+        options_(std::move(options)),
+        unit_(std::move(unit)),
+        run_(unit_ ? unit_->run : unique_id()) {
     if (options_.mode == Mode::upsert) {
       throw Error(Cause::usage, "a dataset has no key to upsert by", "Use --mode append or --mode replace.");
     }
@@ -32,10 +35,10 @@ class DatasetDestination final : public Destination {
   }
 
   ~DatasetDestination() override {
-    if (!has_marker_ || may_be_committed_) return;
+    if ((!has_marker_ && !unit_) || may_be_committed_) return;
     try {
       remove(written_);
-      remove({marker_name()});
+      if (has_marker_) remove({marker_name()});
     } catch (...) {  // NOLINT(bugprone-empty-catch): the marker stays, so the next run removes the parts
     }
   }
@@ -43,6 +46,12 @@ class DatasetDestination final : public Destination {
   std::string describe() const override { return folder_.url(); }
 
   void check(const std::stop_token& stop) override {
+    if (unit_) {
+      // The plan's maker has checked the rest.
+      if (const auto old = options_.mode == Mode::append ? read_manifest(folder_, stop) : std::nullopt)
+        manifest_.schema = old->schema;
+      return;
+    }
     const std::vector<ObjectInfo> objects = folder_.store->list(folder_.key, stop, Depth::any);
     const auto found = std::ranges::find(objects, key_of(kManifestName), &ObjectInfo::key);
     if (found != objects.end()) old_manifest_ = *found;
@@ -60,6 +69,7 @@ class DatasetDestination final : public Destination {
   }
 
   void begin(const std::stop_token& stop) override {
+    if (unit_) return;
     has_marker_ = true;
     folder_.store->write_whole(key_of(marker_name()), "", {}, stop);
   }
@@ -70,7 +80,9 @@ class DatasetDestination final : public Destination {
     losses_ = &tally.losses;
     const auto make_writer = [&](const Schema& written) {
       add_schema(written);
-      return make_part_writer(options_, written, std::make_unique<UnitParts>(*this, unit.index), tally, stop);
+      return make_part_writer(options_, written,
+                              std::make_unique<UnitParts>(*this, unit_ ? unit_->index : unit.index), tally,
+                              stop);
     };
     if (!options_.audience) return make_writer(schema);
     options_.audience->choose_split(tally.estimated_rows, schema.size(), options_);
@@ -79,29 +91,46 @@ class DatasetDestination final : public Destination {
 
   void commit(const Plan& plan) override {
     manifest_.consistency = manifest_.parts.empty() ? plan.consistency : "appended";
-    std::ranges::sort(new_parts_, {}, &Part::path);
+    if (manifest_.plan != run_) std::ranges::sort(new_parts_, {}, &Part::path);
     manifest_.parts.insert(manifest_.parts.end(), new_parts_.begin(), new_parts_.end());
     for (size_t loss = 0; losses_ != nullptr && loss < kLossNames.size(); ++loss) {
       manifest_.losses.at(loss) += losses_->count(static_cast<Loss>(loss));
+    }
+    if (unit_) {
+      may_be_committed_ = true;
+      may_be_committed_ = unit_->hand_over(manifest_);
+      return;
     }
     // Listed before the commit: whatever appears after it belongs to a run that builds on this one.
     const Leftovers leftovers = find_leftovers(folder_.store->list(folder_.key, {}, Depth::one));
     if (has_old_script_) remove({std::string(kLoadScriptName), std::string(kFileListName)});
     publish_manifest();
-    bool has_old_parts = true;
-    try {
-      remove(leftovers.parts);
-      has_old_parts = false;
-      remove(leftovers.markers);
-    } catch (const Error& failure) {
-      // A marker that stays does no harm, and a failure now would invite a second append.
-      if (has_old_parts) {
-        throw Error(failure.cause(),
-                    fmt::format("the dataset is complete, but old files remain: {}", failure.what()),
-                    "Remove the files that its manifest does not list before loading the folder.");
-      }
+    clear_up(leftovers);
+  }
+
+  void tidy(Manifest manifest) {
+    manifest_ = std::move(manifest);
+    run_ = manifest_.plan;
+    clear_up(find_leftovers(folder_.store->list(folder_.key, {}, Depth::one)));
+  }
+
+  void commit_units(const Manifest& whole, std::span<const Manifest> units) {
+    run_ = whole.plan;
+    check({});
+    if (manifest_.plan == run_) return;  // another process has just appended them
+    manifest_.plan = run_;
+    if (!whole.watermark.empty()) manifest_.watermark = whole.watermark;
+    for (const Manifest& unit : units) {
+      add_schema(unit.schema);
+      std::ranges::copy_if(unit.parts, std::back_inserter(new_parts_),
+                           [](const Part& part) { return part.rows > 0; });
+      std::ranges::transform(manifest_.losses, unit.losses, manifest_.losses.begin(), std::plus());
+      if (manifest_.profile && unit.profile) manifest_.profile->merge(*unit.profile);
+      if (!manifest_.profile) manifest_.profile = unit.profile;
     }
-    if (options_.audience) publish_script();
+    if (manifest_.parts.empty() && new_parts_.empty()) new_parts_ = units.front().parts;
+    if (options_.audience) options_.audience->check_file_count(manifest_.parts.size() + new_parts_.size());
+    commit({.consistency = whole.consistency});
   }
 
  private:
@@ -112,9 +141,10 @@ class DatasetDestination final : public Destination {
 
     std::unique_ptr<Upload> begin_part(Part& part, const std::stop_token& stop) override {
       const OutputOptions& options = dataset_.options_;
-      part.path = fmt::format(
-          "{}{}-{:05}-{:06}{}{}", kPartPrefix, dataset_.run_, unit_, count_++, options.dialect.extension(),
-          options.dialect.format == "parquet" ? "" : extension_of(options.compression.codec));
+      part.path =
+          fmt::format("{}{}-{:05}-{}{:06}{}{}", kPartPrefix, dataset_.run_, unit_, dataset_.attempt_,
+                      count_++, options.dialect.extension(),
+                      options.dialect.format == "parquet" ? "" : extension_of(options.compression.codec));
       {
         const std::scoped_lock lock(dataset_.mutex_);
         dataset_.written_.push_back(part.path);
@@ -222,7 +252,8 @@ class DatasetDestination final : public Destination {
       if (missing.erase(name) > 0) continue;
       if (is_part(name) || name.starts_with(kTemporaryPrefix)) {
         leftovers.parts.push_back(std::move(name));
-      } else if (name.starts_with(kMarkerPrefix)) {
+      } else if (name.starts_with(kMarkerPrefix) ||
+                 (name.starts_with(kPlanPrefix) && name.ends_with(".json") && manifest_.plan != run_)) {
         leftovers.markers.push_back(std::move(name));
       }
     }
@@ -231,6 +262,23 @@ class DatasetDestination final : public Destination {
                   "Make sure that nothing else writes to the folder, then run it again with --mode replace.");
     }
     return leftovers;
+  }
+
+  // The markers go last, since a plan's marker says that this is still to do.
+  void clear_up(const Leftovers& leftovers) const {
+    try {
+      remove(leftovers.parts);
+    } catch (const Error& failure) {
+      throw Error(failure.cause(),
+                  fmt::format("the dataset is complete, but old files remain: {}", failure.what()),
+                  "Remove the files that its manifest does not list before loading the folder.");
+    }
+    if (options_.audience) publish_script();
+    try {
+      remove(leftovers.markers);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a marker does no harm, and a failure now would
+                              // invite a second append
+    }
   }
 
   void publish_manifest() {
@@ -266,7 +314,9 @@ class DatasetDestination final : public Destination {
 
   Location folder_;
   OutputOptions options_;
-  std::string run_ = unique_id();
+  std::optional<DatasetUnit> unit_;
+  std::string run_;
+  std::string attempt_ = unit_ ? unique_id() + "-" : "";  // two workers on one unit must not share names
   std::optional<ObjectInfo> old_manifest_;
   bool has_old_script_ = false;
   bool has_marker_ = false;
@@ -283,6 +333,26 @@ class DatasetDestination final : public Destination {
 
 std::unique_ptr<Destination> make_dataset_destination(Location folder, OutputOptions options) {
   return std::make_unique<DatasetDestination>(std::move(folder), std::move(options));
+}
+
+std::unique_ptr<Destination> make_dataset_unit(Location folder, OutputOptions options, DatasetUnit unit) {
+  return std::make_unique<DatasetDestination>(std::move(folder), std::move(options), std::move(unit));
+}
+
+void commit_dataset(Location folder, OutputOptions options, const Manifest& whole,
+                    std::span<const Manifest> units) {
+  DatasetDestination(std::move(folder), std::move(options)).commit_units(whole, units);
+}
+
+void tidy_dataset(Location folder, OutputOptions options, Manifest manifest) {
+  DatasetDestination(std::move(folder), std::move(options)).tidy(std::move(manifest));
+}
+
+std::optional<Manifest> read_manifest(const Location& folder, const std::stop_token& stop) {
+  const Location file = folder / kManifestName;
+  const std::optional<ObjectInfo> object = file.store->stat(file.key, stop);
+  if (!object) return std::nullopt;
+  return Manifest::from_json(file.store->read_whole(*object, stop), file.url());
 }
 
 }  // namespace tablehaul

@@ -109,6 +109,8 @@ Manifest manifest_from_json(const Json& json) {
   for (const Json& part : json.at("parts")) manifest.parts.push_back(part_from_json(part));
   if (json.contains("profile"))
     manifest.profile = profile_from_json(json.at("profile"), manifest.schema.size());
+  manifest.plan = json.value("plan", "");
+  if (json.contains("watermark")) manifest.watermark = json.at("watermark").dump();
   return manifest;
 }
 
@@ -140,6 +142,8 @@ std::string Manifest::to_json() const {
             {"compression", name_of(codec)},    {"consistency", consistency},
             {"losses", std::move(changed)},     {"parts", std::move(listed)}};
   if (profile) json["profile"] = profile_to_json(*profile);
+  if (!plan.empty()) json["plan"] = plan;
+  if (!watermark.empty()) json["watermark"] = Json::parse(watermark);
   return json.dump(2) + "\n";
 }
 

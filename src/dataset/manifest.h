@@ -12,6 +12,7 @@ inline constexpr std::string_view kManifestName = "_manifest.json";
 inline constexpr std::string_view kLoadScriptName = "_load.sql";
 inline constexpr std::string_view kFileListName = "_redshift.manifest";
 inline constexpr std::string_view kMarkerPrefix = "_unfinished-";
+inline constexpr std::string_view kPlanPrefix = "_journal-";
 
 struct Part {
   std::string path;  // relative to the dataset
@@ -31,6 +32,8 @@ struct Manifest {
   std::vector<Part> parts;
   std::array<uint64_t, kLossNames.size()> losses{};
   std::optional<TableProfile> profile;  // if every row has been checked for a warehouse
+  std::string plan;                     // the id of the one that was last committed, if any
+  std::string watermark;                // as JSON, if any
 
   std::string to_json() const;
 

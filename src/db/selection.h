@@ -22,6 +22,7 @@ struct Selection {
   std::string where;
   std::string query;
   std::optional<Isolation> isolation;
+  std::string snapshot;  // that another connection to PostgreSQL has exported
 };
 
 // Splits at `separator`. A name that holds it may be in [brackets], "quotes" or `backticks`.

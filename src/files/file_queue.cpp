@@ -3,7 +3,7 @@
 namespace tablehaul {
 
 std::optional<size_t> FileQueue::read(Cursor& cursor, size_t target, size_t columns, Losses& losses) {
-  for (; current_ || next_ < list_.files.size(); current_.reset()) {
+  for (; current_ || next_ < end_; current_.reset()) {
     // Planning has told the user what it recognised.
     if (!current_)
       current_ = open_file(list_.files[next_++], list_.manifest, options_, [](const std::string&) {}, stop_);

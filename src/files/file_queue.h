@@ -14,7 +14,11 @@ class FileQueue {
         options_(options),
         stop_(std::move(stop)),
         current_(std::move(first)),
-        next_(current_ ? 1 : 0) {}
+        next_(current_ ? 1 : 0),
+        end_(list.files.size()) {}
+
+  // Before any read, and with no `first`.
+  void keep_only(std::pair<size_t, size_t> files) { std::tie(next_, end_) = files; }
 
   // One lane's place in the queue.
   struct Cursor {
@@ -32,6 +36,7 @@ class FileQueue {
   std::stop_token stop_;
   std::shared_ptr<OpenFile> current_;
   size_t next_;
+  size_t end_;
 };
 
 }  // namespace tablehaul

@@ -70,13 +70,19 @@ class FileSource final : public Source {
     if (!is_settled_ && first_->has_untyped_fields()) survey_sample(first_, plan_);
     conclude();
     note_missing_columns();
+    // Otherwise each share of the files could find other columns or types.
+    if (list_.files.front().object && !has_json_ && (!can_settle() || options_.types_wanted)) {
+      for (const InputFile& file : list_.files) plan.files.push_back(file.object.value_or(ObjectInfo()));
+    }
     return plan;
   }
 
-  std::unique_ptr<Reader> open(const Unit& /*unit*/, const std::stop_token& stop) override {
-    stop_first_with(stop);
+  std::unique_ptr<Reader> open(const Unit& unit, const std::stop_token& stop) override {
+    if (!unit.files) stop_first_with(stop);
+    auto files = std::make_unique<FileQueue>(list_, options_, unit.files ? nullptr : std::move(first_), stop);
+    if (unit.files) files->keep_only(*unit.files);
     return make_file_reader(
-        std::make_unique<FileQueue>(list_, options_, std::move(first_), stop), plan_,
+        std::move(files), plan_,
         {.is_settled = is_settled_, .can_settle = can_settle(), .most_rejects = rejects_.limit()});
   }
 

@@ -176,7 +176,8 @@ std::unique_ptr<Input> open_bytes(const InputFile& file, size_t read_ahead, cons
 }
 
 bool read_as_bare_export(InputOptions& options, const InputFile& file) {
-  options.doubts_quotes = !options.dialect.quote && !options.format && !meaning_of_name(file.location.key).format;
+  options.doubts_quotes =
+      !options.dialect.quote && !options.format && !meaning_of_name(file.location.key).format;
   if (options.dialect.header || options.format || !options.schema.empty() ||
       meaning_of_name(file.location.key).format)
     return false;

@@ -37,10 +37,9 @@ void copy_unit(const Unit& unit, const CopyJob& job, Destination& destination, T
   budget.columns = reader->schema().size();
   run_ring(
       budget,
-      [&] {
-        return make_copy_lane(*reader, make_screen(), *writer, budget.chunk(), job.rejects, tally.losses);
-      },
+      [&] { return make_copy_lane(*reader, make_screen(), *writer, budget.chunk(), job.rejects, tally); },
       unit_stop.source);
+  const Stopwatch watch(tally.writing);
   writer->finish();
 }
 
@@ -75,6 +74,7 @@ Plan run_copy(const CopyJob& job, Tally& tally, const std::stop_token& stop) {
   Plan plan = plan_for(*destination, job.source, stop);
   if (job.wants_row_count && plan.estimated_rows.value_or(0) == 0)
     plan.estimated_rows = job.source.count_rows(stop);
+  if (job.on_plan) job.on_plan(plan);
   tally.estimated_rows = plan.estimated_rows.value_or(0);
   if (!destination->can_start_over()) job.source.settle_schema(stop);
   try {

@@ -21,6 +21,7 @@ struct CopyJob {
   RowWindow window;
   bool commits_as_it_goes = false;  // so that it cannot start over
   bool wants_row_count = false;     // to make even parts
+  std::function<void(const Plan&)> on_plan;
 };
 
 // Plans, streams each unit through the ring, and commits. Returns the plan that it ran.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/system.h"
 #include "table/column_text.h"
 
 namespace tablehaul {
@@ -21,20 +22,24 @@ std::string row_as_json(const Batch& batch, const Schema& schema, size_t row) {
 class CopyLane final : public Lane {
  public:
   CopyLane(Reader& reader, RecordScreen screen, Writer& writer, size_t chunk_size, Rejects& rejects,
-           Losses& losses)
+           Tally& tally)
       : schema_(reader.schema()),
         screen_(std::move(screen)),
         chunk_size_(chunk_size),
         rejects_(rejects),
-        all_losses_(losses),
+        tally_(tally),
         chunk_(reader.make_chunk(losses_)),
         encoder_(writer.make_encoder()) {
-    losses_.allow_as(losses);
+    losses_.allow_as(tally.losses);
   }
 
-  std::optional<size_t> read() override { return chunk_->read(chunk_size_); }
+  std::optional<size_t> read() override {
+    const Stopwatch watch(tally_.reading);
+    return chunk_->read(chunk_size_);
+  }
 
   void work() override {
+    const Stopwatch watch(tally_.working);
     // After too many rejects, the run is about to fail.
     while (chunk_->rejected.size() <= rejects_.limit() && chunk_->decode(batch_)) {
       kept_rows_.clear();
@@ -58,9 +63,10 @@ class CopyLane final : public Lane {
       work();
     }
     chunk_->settle();
-    losses_.move_counts_to(all_losses_);
+    losses_.move_counts_to(tally_.losses);
     std::ranges::stable_sort(chunk_->rejected, {}, &Reject::number);
     for (const Reject& reject : std::exchange(chunk_->rejected, {})) rejects_.add(reject);
+    const Stopwatch watch(tally_.writing);
     encoder_->write();
   }
 
@@ -89,7 +95,7 @@ class CopyLane final : public Lane {
   RecordScreen screen_;
   size_t chunk_size_;
   Rejects& rejects_;
-  Losses& all_losses_;
+  Tally& tally_;
   Losses losses_;  // of this chunk
   std::unique_ptr<Chunk> chunk_;
   std::unique_ptr<Encoder> encoder_;
@@ -101,8 +107,8 @@ class CopyLane final : public Lane {
 }  // namespace
 
 std::unique_ptr<Lane> make_copy_lane(Reader& reader, RecordScreen screen, Writer& writer, size_t chunk_size,
-                                     Rejects& rejects, Losses& losses) {
-  return std::make_unique<CopyLane>(reader, std::move(screen), writer, chunk_size, rejects, losses);
+                                     Rejects& rejects, Tally& tally) {
+  return std::make_unique<CopyLane>(reader, std::move(screen), writer, chunk_size, rejects, tally);
 }
 
 }  // namespace tablehaul

@@ -18,6 +18,10 @@ struct Tally {
   std::atomic<uint64_t> parts{0};
   std::atomic<uint64_t> estimated_rows{0};  // 0 if unknown
   Losses losses;
+  // Nanoseconds that lanes have spent on each step, which show what limits the run.
+  std::atomic<uint64_t> reading{0};
+  std::atomic<uint64_t> working{0};
+  std::atomic<uint64_t> writing{0};
 
   void reset() {
     rows = bytes = parts = 0;

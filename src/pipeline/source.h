@@ -20,13 +20,15 @@ struct Unit {
   size_t index = 0;
   std::string statement;         // the SQL that reads it, if any does
   bool has_open_fields = false;  // records name their own fields, so any may bring one that the schema lacks
+  std::optional<std::pair<size_t, size_t>> files;  // from and before, if not all; such units may run at once
 };
 
 struct Plan {
   std::vector<Unit> units;
   std::string consistency;  // the view of the source that the rows come from, such as "snapshot"
   std::optional<uint64_t> estimated_rows;
-  NamedValues details;  // how files are written, for people to read
+  NamedValues details;            // how files are written, for people to read
+  std::vector<ObjectInfo> files;  // if each can be read without the others
 };
 
 // A row does not fit a schema that was taken from the first rows. See Source::settle_schema.

@@ -41,7 +41,7 @@ class Run {
     }
     std::ranges::stable_sort(waiting, std::greater(),
                              [&](size_t index) { return size_of(plan_.items[index]); });
-    remove_temporaries(waiting);
+    if (!options_.is_shared) remove_temporaries(waiting);
 
     // A file gets the share of the threads that it has of the bytes that are left, so the last ones still use
     // every core.
@@ -190,6 +190,7 @@ class Run {
 
 std::vector<Outcome> run_recode(const TreePlan& plan, const Journal& journal, const Recoder& recoder,
                                 const RunOptions& options, RecodeTally& tally, const std::stop_token& stop) {
+  if (plan.items.empty()) return {};
   return Run(plan, journal, recoder, options, tally, stop).run();
 }
 

@@ -9,6 +9,7 @@ namespace tablehaul::recode {
 struct RunOptions {
   bool replaces = false;
   bool is_dry = false;
+  bool is_shared = false;  // other processes write to the same folders
   std::optional<unsigned> files_at_once;
   MemoryBudget budget;
   std::function<void(const Error&)> on_failure;  // of one file, as it happens

@@ -85,8 +85,8 @@ std::optional<Manifest> TableScripts::combine(const Table& table,
 std::vector<Error> TableScripts::write(const std::vector<Outcome>& outcomes,
                                        const std::stop_token& stop) const {
   std::vector<Error> failures;
-    std::map<std::string, std::string> scripts;  // by folder
-for (const auto& [folder, table] : tables_) {
+  std::map<std::string, std::string> scripts;  // by folder
+  for (const auto& [folder, table] : tables_) {
     try {
       const std::optional<Manifest> whole = combine(table, outcomes);
       if (!whole) continue;
@@ -98,15 +98,16 @@ for (const auto& [folder, table] : tables_) {
       failures.push_back(failure);
     }
   }
-    if (scripts.size() < tables_.size() || tables_.contains("")) return failures;
+  if (scripts.size() < tables_.size() || tables_.contains("")) return failures;
   // Tables that this run did not choose stay in it.
   for (const auto& [path, file] : journal_.files()) {
     const std::string folder = folder_of(path);
     if (!folder.empty() && path.substr(folder.size()) == kLoadScriptName && !tables_.contains(folder))
       scripts[folder] = root_.store->read_whole(file, stop);
   }
-  root_.store->write_whole(root_.key + std::string(kLoadScriptName), fmt::to_string(fmt::join(std::views::values(scripts), "\n")), {}, stop);
-return failures;
+  root_.store->write_whole(root_.key + std::string(kLoadScriptName),
+                           fmt::to_string(fmt::join(std::views::values(scripts), "\n")), {}, stop);
+  return failures;
 }
 
 }  // namespace tablehaul::recode

@@ -47,7 +47,8 @@ Found find_files(const Location& source, const Note& note, const std::stop_token
   const size_t wild = source.is_folder() ? std::string::npos : key.find_first_of("*?[");
   if (wild == std::string::npos) {
     const std::string folder = source.is_folder() ? key : key + "/";
-    return {.objects = list_visible(*source.store, folder, note, stop), .root = folder, .is_whole_folder = true};
+    return {
+        .objects = list_visible(*source.store, folder, note, stop), .root = folder, .is_whole_folder = true};
   }
   Found found{.root = folder_of(key.substr(0, wild)),
               .is_recursive = key.find('/', wild) != std::string::npos};
@@ -150,6 +151,17 @@ std::string unpacked_name(const std::string& path) {
   return named.codec || named.foreign_extension == ".bz2" ? path.substr(0, path.rfind('.')) : path;
 }
 
+void keep_share(TreePlan& plan, size_t index, size_t count) {
+  const auto size_of = [](const Item& item) { return item.source.object ? item.source.object->size : 0; };
+  std::ranges::stable_sort(plan.items, std::greater(), size_of);
+  std::vector<uint64_t> loads(count);
+  for (Item& item : std::exchange(plan.items, {})) {
+    const auto lightest = std::ranges::min_element(loads);
+    *lightest += size_of(item) + 1;
+    if (std::cmp_equal(lightest - loads.begin(), index)) plan.items.push_back(std::move(item));
+  }
+}
+
 TreePlan plan_tree(const TreeRequest& request, const Note& note, const std::stop_token& stop) {
   Found found = request.is_pipe ? Found{.is_one_file = true} : find_files(request.source, note, stop);
   if (found.objects.empty() && !request.is_pipe)
@@ -160,7 +172,8 @@ TreePlan plan_tree(const TreeRequest& request, const Note& note, const std::stop
   if (found.is_whole_folder) {
     plan.source_folder = Location{request.source.store, found.root}.canonical_url();
     for (const ObjectInfo& object : found.objects)
-      plan.sources.insert(percent_encode_beyond_ascii(Location{request.source.store, object.key}.canonical_url()));
+      plan.sources.insert(
+          percent_encode_beyond_ascii(Location{request.source.store, object.key}.canonical_url()));
   }
   keep_tables(found, request);
   if (request.is_pipe) {

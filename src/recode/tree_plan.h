@@ -25,6 +25,10 @@ struct TreeRequest {
 // Which file goes where. It refuses any destination that is, or lies in, the source.
 TreePlan plan_tree(const TreeRequest& request, const Note& note, const std::stop_token& stop);
 
+// Leaves the files of one of `count` shares of about the same size. Every process that sees the same source
+// makes the same shares.
+void keep_share(TreePlan& plan, size_t index, size_t count);
+
 // The path without any .gz, .zst or .bz2.
 std::string unpacked_name(const std::string& path);
 

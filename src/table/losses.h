@@ -52,6 +52,13 @@ class Losses {
   void allow_as(const Losses& other) { allowed_ = other.allowed_; }
   void move_counts_to(Losses& total);
 
+  // Every count, for work that another process will add up.
+  std::vector<uint64_t> counts() const { return {counts_.begin(), counts_.end()}; }
+  void add(const std::vector<uint64_t>& counts) {
+    for (size_t index = 0; index < std::min(counts.size(), counts_.size()); ++index)
+      counts_.at(index) += counts[index];
+  }
+
   bool allows(Loss loss) const { return allowed_.at(static_cast<size_t>(loss)); }
 
   // Counts changed values, if that is permitted.

@@ -95,7 +95,8 @@ class LoadDestination final : public Destination {
 
   void begin(const std::stop_token& stop) override {
     if (load_.connect_to_source) ask_source(stop);
-    if (!load_.is_dry) drop_leftovers(*session_, std::nullopt, report_);
+    if (!load_.is_dry && load_.step != Load::Step::fill_stage)
+      drop_leftovers(*session_, std::nullopt, report_);
     if (options_.connections == 1) {
       if (!is_for_one_external_table()) session_->begin(options_.mode);
     } else if (!load_.is_dry) {
@@ -117,6 +118,7 @@ class LoadDestination final : public Destination {
       // Columns without a type wait for some values.
       if (only_table_.exists || !std::ranges::any_of(schema, is_untyped)) place_all_fields();
     }
+    if (load_.step != Load::Step::whole) share_stage();
     return std::make_unique<LoadWriter>(*planner_, *session_, load_.connect, options_, tally, report_, stop);
   }
 
@@ -136,19 +138,21 @@ class LoadDestination final : public Destination {
       if (load_.is_dry)
         report_.script.push_back(session_->bulk_statement(writer.bulk_for(*table.layout, {})));
     }
+    const bool publishes = load_.step == Load::Step::whole || load_.step == Load::Step::publish_stage;
     // External tables take no part in transactions: each is written by one statement.
     const bool is_external = !tables.empty() && tables.front().wanted.is_external;
     if (is_external && options_.connections == 1 && is_routed()) session_->commit();
     if (!is_external && options_.connections > 1) session_->begin(options_.mode);
     for (TableLoad& table : tables) {
-      if (!is_loaded(table)) continue;
+      if (!is_loaded(table) || !publishes) continue;
       TableWriter(*session_, options_, table).publish(is_routed());
       report(table);
     }
+    if (load_.before_commit) load_.before_commit(*session_);
     if (is_external) return;
     session_->check_references();
     for (TableLoad& table : tables) {
-      if (is_loaded(table)) TableWriter(*session_, options_, table).advance_identities();
+      if (is_loaded(table) && publishes) TableWriter(*session_, options_, table).advance_identities();
     }
     may_have_left_tables_ = !load_.is_dry;
     const bool has_session =
@@ -169,6 +173,22 @@ class LoadDestination final : public Destination {
 
   // Only the records that are loaded should add columns, which needs a look at each.
   bool waits_for_records() const { return has_open_fields_ && only_table_.exists && !load_.is_dry; }
+
+  void share_stage() {
+    TableLoad& table = planner_->tables().front();
+    if (table.sent.empty() || std::ranges::any_of(table.uses, [](const ColumnUse& use) {
+          return use.is_guess || use.is_sized_by_us;
+        }))
+      throw StageCannotBeShared(Cause::usage, "the new table's types depend on its rows");
+    if (load_.step == Load::Step::make_stage) return;
+    TableWriter(*session_, options_, table).adopt_stage();
+    if (load_.step != Load::Step::publish_stage) return;
+    table.rows = load_.staged_rows;
+    const Rows count = session_->query("SELECT SUM(CAST(1 AS bigint)) FROM " +
+                                       session_->quote(table.stage.value_or(TableName())));
+    check_row_count(table.stage.value_or(TableName()), table.rows,
+                    parse_unsigned(count.at(0).at(0)).value_or(0));
+  }
 
   void note_unmatched_names() {
     const std::vector<std::string> names = planner_->all_field_names();

@@ -13,6 +13,18 @@ struct Load {
   Connect connect_to_source;
   std::optional<TableName> source_table;
   bool is_dry = false;
+
+  // A load in units takes many runs, which meet in `options.shared_stage`. The first and last have no rows.
+  enum class Step : uint8_t { whole, make_stage, fill_stage, publish_stage };
+  Step step = Step::whole;
+  uint64_t staged_rows = 0;                     // to publish
+  std::function<void(Session&)> before_commit;  // inside the transaction
+};
+
+// The columns' types depend on the rows, so units cannot share a stage.
+class StageCannotBeShared : public Error {
+ public:
+  using Error::Error;
 };
 
 // Tables as a destination, in every mode and for every database. All tables of a run commit together.

@@ -54,10 +54,12 @@ struct LoadOptions {
   std::optional<uint64_t> batch_rows;
   bool commits_batches = false;
   unsigned connections = 1;
+  std::string shared_stage;  // a table that outlives the run; see Load::Step
 
   RecordRules rules;
   MemoryBudget budget;
 
+  bool has_lasting_stage() const { return connections > 1 || !shared_stage.empty(); }
   bool creates_external() const { return !external.location.empty(); }
   std::string fold(std::string_view name) const {
     return folding == Folding::none ? std::string(name) : fold_case(name, folding == Folding::upper);

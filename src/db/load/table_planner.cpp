@@ -150,8 +150,9 @@ void TablePlanner::choose_stage(TableLoad& table) const {
       fmt::format("{}{}_{}", kOwnPrefix, run_, std::ranges::find_if(tables_, [&](const TableLoad& other) {
                                                  return &other == &table;
                                                }) - tables_.begin());
-  if (options_.connections > 1) {
-    table.stage = TableName{.schema = wanted.name.schema, .table = name};
+  if (options_.has_lasting_stage()) {
+    table.stage = TableName{.schema = wanted.name.schema,
+                            .table = options_.shared_stage.empty() ? name : options_.shared_stage};
   } else if (wanted.is_external || needs_casts || confuses_defaults || could_block_source ||
              (wanted.exists && options_.mode == Mode::upsert)) {
     table.stage = session_.temporary(name);

@@ -74,12 +74,19 @@ void TableWriter::prepare_landing() {
                   fmt::format("the source has no fields, so {} cannot be created", wanted.name.shown()),
                   "Name the columns with --schema.");
     }
-    session_.create(wanted, table_.has_mask() ? Purpose::stage : Purpose::target);
+    // A shared stage must survive the server's crash.
+    session_.create(wanted,
+                    table_.has_mask() && options_.shared_stage.empty() ? Purpose::stage : Purpose::target);
   } else {
     take_over();
     evolve(table_.original, wanted);
   }
   table_.landing = std::move(wanted);
+  table_.landed_layout = table_.layout;
+}
+
+void TableWriter::adopt_stage() {
+  table_.landing = wanted_landing();
   table_.landed_layout = table_.layout;
 }
 
@@ -149,7 +156,7 @@ void TableWriter::publish_stage(bool is_one_of_many) {
   const TableName stage = table_.stage.value_or(TableName());
   const bool needs_casts = std::ranges::any_of(
       table.columns, [](const TargetColumn& column) { return !column.type.cast.empty(); });
-  if (!table.exists && !table.is_external && options_.connections > 1 && !needs_casts) {
+  if (!table.exists && !table.is_external && options_.has_lasting_stage() && !needs_casts) {
     session_.rename(stage, table.name);
     return;
   }

@@ -17,6 +17,9 @@ class TableWriter {
   // creates or takes over the table.
   void prepare_landing();
 
+  // Instead, for a stage that another run has made.
+  void adopt_stage();
+
   // After that: the statement for rows that have these of the layout's columns.
   Bulk bulk_for(const Layout& layout, std::string_view presence) const;
 

@@ -32,9 +32,9 @@ class ResultRows final : public RowReader {
 
 // What the catalog says of a table. A login may be denied it, and Synapse lacks parts of it, so a refusal
 // counts as no answer: the SELECT itself reports what matters.
-class Catalog {
+class TableFacts {
  public:
-  Catalog(Connection& connection, const std::vector<std::string>& table)
+  TableFacts(Connection& connection, const std::vector<std::string>& table)
       : connection_(connection), object_(fmt::format("OBJECT_ID({})", literal(kBrackets.names(table, ".")))) {
     if (table.size() == 3) {
       database_name_ = literal(table[0]);
@@ -106,7 +106,7 @@ class MssqlSource final : public Source {
     if (selection_.table.empty()) return plan;
 
     idle_ = std::make_unique<Connection>(settings_, stop, report_);
-    Catalog catalog(*idle_, selection_.table);
+    TableFacts catalog(*idle_, selection_.table);
     if (!isolation_) {
       plan.consistency = catalog.best_consistency();
       isolation_ = plan.consistency == "snapshot" ? Isolation::snapshot : Isolation::read_committed;

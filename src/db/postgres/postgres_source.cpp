@@ -157,7 +157,11 @@ class PostgresSource final : public Source {
     // The transaction holds the lock that the description takes, so the columns cannot change before the
     // COPY.
     // As for pg_dump, a policy that would hide rows is an error.
-    idle_->run("BEGIN READ ONLY; SET LOCAL row_security = off");
+    idle_->run((selection_.snapshot.empty()
+                    ? "BEGIN READ ONLY"
+                    : "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT " +
+                          idle_->literal(selection_.snapshot)) +
+               "; SET LOCAL row_security = off");
     columns_ = columns_of(idle_->describe(select_statement(selection_, kDoubleQuotes)).get());
     std::string list;
     for (const ColumnInfo& column : columns_) {

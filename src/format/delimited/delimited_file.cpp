@@ -167,7 +167,9 @@ class DelimitedRecords final : public Records {
   [[noreturn]] void refuse_quotes(const RawColumn& raw) const {
     size_t row = 0;
     while ((raw[row].size & RowSplitter::kQuoted) == 0) ++row;
-    throw Error(Cause::value, fmt::format("line {} has a field that starts with a quote, which may enclose it or be data", origin(row).number),
+    throw Error(Cause::value,
+                fmt::format("line {} has a field that starts with a quote, which may enclose it or be data",
+                            origin(row).number),
                 "Say which, with --in-quote '\"' or --in-quote none.");
   }
 

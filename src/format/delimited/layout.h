@@ -10,9 +10,9 @@ struct DelimitedOptions {
   std::string format;
   DialectOptions dialect;
   std::optional<size_t> skip_lines;
-  Schema schema;          // names the columns of a file that has no header
-  std::string encoding;   // as given, or from a byte order mark; empty if neither
-  bool is_exact = false;  // from a manifest, so there is nothing to recognise
+  Schema schema;               // names the columns of a file that has no header
+  std::string encoding;        // as given, or from a byte order mark; empty if neither
+  bool is_exact = false;       // from a manifest, so there is nothing to recognise
   bool doubts_quotes = false;  // a field in quotes stops the run, since they may be data
 };
 

@@ -89,7 +89,9 @@ class TeradataLayout final : public RecordLayout {
           TeradataLayout(text_, other).count_fitting(start) > 0)
         best = options;
     }
-    if (!best.empty()) return fmt::format("Its first records would fit with{}. If that is not how it was made, check --schema.", best);
+    if (!best.empty())
+      return fmt::format(
+          "Its first records would fit with{}. If that is not how it was made, check --schema.", best);
     if (fitting > 0)
       return "The first records fit, so the file is damaged here, or a column of --schema has the wrong "
              "type.";

@@ -88,7 +88,7 @@ class RedshiftDestination final : public Destination {
       return;
     }
     dataset_->commit(plan);
-    const Manifest staged = read_manifest();
+    const Manifest staged = staged_manifest();
     table_load_.definition = definition_of(staged);
     table_load_.rows = staged.profile.value_or(TableProfile()).rows;
     const Loaded loaded = load_or_keep_stage();
@@ -133,11 +133,10 @@ class RedshiftDestination final : public Destination {
     return columns;
   }
 
-  Manifest read_manifest() const {
-    const Location file = load_.stage / kManifestName;
-    const std::optional<ObjectInfo> object = file.store->stat(file.key, stop_);
-    if (!object) throw Error(Cause::conflict, file.url() + " is gone");
-    return Manifest::from_json(file.store->read_whole(*object, stop_), file.url());
+  Manifest staged_manifest() const {
+    std::optional<Manifest> manifest = read_manifest(load_.stage, stop_);
+    if (!manifest) throw Error(Cause::conflict, (load_.stage / kManifestName).url() + " is gone");
+    return *std::move(manifest);
   }
 
   // The export may have taken hours, and the fault be only in a role or a grant.

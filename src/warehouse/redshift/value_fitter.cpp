@@ -143,7 +143,8 @@ class FittingEncoder final : public Encoder {
     }
     const bool has_marker = marker && (marker->empty() ? as_long_as_marker > column.null_count
                                                        : as_long_as_marker > 0 && bytes.contains(*marker));
-    return has_marker || most > fitting.most_bytes || (fitting.is_ascii && !simdutf::validate_ascii(bytes.data(), bytes.size())) ||
+    return has_marker || most > fitting.most_bytes ||
+           (fitting.is_ascii && !simdutf::validate_ascii(bytes.data(), bytes.size())) ||
            (column.type.kind != Kind::binary && bytes.contains('\0'));
   }
 
@@ -172,7 +173,8 @@ class FittingEncoder final : public Encoder {
         value = without_nul;
       }
       if (fitting.is_ascii && !simdutf::validate_ascii(value.data(), value.size()))
-        place.refuse(row, "the text is not ASCII, which is all that Redshift's CHAR holds", "Make the column VARCHAR.");
+        place.refuse(row, "the text is not ASCII, which is all that Redshift's CHAR holds",
+                     "Make the column VARCHAR.");
       if (size_t size = fitting.most_bytes; value.size() > size) {
         lose(Loss::truncate, place, row,
              fmt::format("the value has {}, and its column in Redshift holds {}",

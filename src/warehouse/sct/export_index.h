@@ -34,7 +34,7 @@ struct Index {
   std::map<std::string, File> files;  // by URL, without SCT's own
   std::map<std::string, Task> tasks;  // by the URL of their folder
   std::set<std::string> faults;       // of small files that cannot be read
-  size_t passed_over = 0;  // manifests and scripts
+  size_t passed_over = 0;             // manifests and scripts
   std::string first_passed_over;
 };
 

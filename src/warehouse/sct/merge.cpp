@@ -66,21 +66,26 @@ class Merger {
     for (const auto& [folder, task] : index.tasks) {
       if (!name_in(task).table.empty()) described.insert(to_lower(name_in(task).shown()));
     }
-        bool is_used = false;
-    const auto is_named = [&](const auto& task) { return matches(name_in(task.second), prefix.table->shown()); };
+    bool is_used = false;
+    const auto is_named = [&](const auto& task) {
+      return matches(name_in(task.second), prefix.table->shown());
+    };
     // A name for a prefix of many tables chooses among them. Its schema may be one that they are to move to.
-    const std::string chosen = !prefix.table || described.size() < 2 ? "*"
-                               : std::ranges::any_of(index.tasks, is_named) ? prefix.table->shown() : prefix.table->table;
+    const std::string chosen = !prefix.table || described.size() < 2        ? "*"
+                               : std::ranges::any_of(index.tasks, is_named) ? prefix.table->shown()
+                                                                            : prefix.table->table;
     for (auto& [folder, task] : index.tasks) {
       const bool is_another = !matches(name_in(task), chosen);
-TableName name = prefix.table.value_or(name_in(task));
+      TableName name = prefix.table.value_or(name_in(task));
       if (name.schema.empty()) name.schema = name_in(task).schema;
       is_used |= !is_another;
       Found& found = tasks_[folder];
       if (is_another) continue;
       if (found.name && to_lower(found.name->quoted()) != to_lower(name.quoted()))
-        throw Error(Cause::usage, fmt::format("{} is given for both {} and {}", folder, found.name->shown(), name.shown()));
-      found = {.task = std::move(task), .name = name, .is_listed_whole = folder.starts_with(prefix.folder.url())};
+        throw Error(Cause::usage,
+                    fmt::format("{} is given for both {} and {}", folder, found.name->shown(), name.shown()));
+      found = {
+          .task = std::move(task), .name = name, .is_listed_whole = folder.starts_with(prefix.folder.url())};
     }
     if (!is_used && prefix.table)
       throw Error(Cause::usage, fmt::format("{} holds {}, and none is {}", prefix.folder.url(),
@@ -90,7 +95,8 @@ TableName name = prefix.table.value_or(name_in(task));
   std::vector<Table> finish() && {
     for (auto& [folder, found] : tasks_) add_task(folder, found);
     for (const auto& [table, folder] : unscripted_) {
-      if (const auto script = has_dialect_.find(to_lower(table->copy.table.quoted())); script != has_dialect_.end())
+      if (const auto script = has_dialect_.find(to_lower(table->copy.table.quoted()));
+          script != has_dialect_.end())
         unlike_.lines.push_back(fmt::format("{}, and {} has no copy.sql", script->second, folder));
     }
     settle_unlisted();
@@ -165,11 +171,14 @@ TableName name = prefix.table.value_or(name_in(task));
       return is_hidden;
     });
     if (index.passed_over > 0)
-      context_.note(fmt::format("left out {} named as a manifest or script, or starting with _ or ., such as {}",
-                                format_count(index.passed_over, "file"), index.first_passed_over));
-    if (const auto first = named_by_folder_.try_emplace(prefix.table ? url : to_lower(last_name_in(url)), url).first;
+      context_.note(
+          fmt::format("left out {} named as a manifest or script, or starting with _ or ., such as {}",
+                      format_count(index.passed_over, "file"), index.first_passed_over));
+    if (const auto first =
+            named_by_folder_.try_emplace(prefix.table ? url : to_lower(last_name_in(url)), url).first;
         first->second != url)
-      throw Error(Cause::usage, fmt::format("{} and {} would both be named {}", first->second, url, last_name_in(url)),
+      throw Error(Cause::usage,
+                  fmt::format("{} and {} would both be named {}", first->second, url, last_name_in(url)),
                   "If they are one table, name it with --into. If not, give a table,prefix list.");
     if (files.empty()) throw Error(Cause::missing, "there is no file at " + url, "Check the prefix.");
     if (!prefix.table && std::ranges::any_of(files, [](const auto& file) { return is_chunk(file.first); }))
@@ -186,7 +195,8 @@ TableName name = prefix.table.value_or(name_in(task));
     if (found.table == nullptr) return;
     if (found.is_listed_whole) check_units(folder, found.task);
     if (!options_.dialect && !found.task.script_url.empty()) take_script(found.task, *found.table);
-    if (found.task.script_url.empty() && !found.task.units.empty()) unscripted_.try_emplace(found.table, folder);
+    if (found.task.script_url.empty() && !found.task.units.empty())
+      unscripted_.try_emplace(found.table, folder);
     for (const Task::Unit& unit : std::exchange(found.task.units, {})) {
       for (const ManifestEntry& entry : unit.entries) add_entry(entry, unit.url, found);
     }
@@ -200,10 +210,12 @@ TableName name = prefix.table.value_or(name_in(task));
       if (name.starts_with("unit_")) numbers.insert(parse_unsigned(name.substr(5)).value_or(0));
     }
     if (task.units.empty()) context_.note(folder + " has a descriptor, but no unit.manifest");
-    for (uint64_t number = 1; !numbers.empty() && number < *numbers.rbegin() && gaps_.lines.size() <= kMostShown; ++number) {
+    for (uint64_t number = 1;
+         !numbers.empty() && number < *numbers.rbegin() && gaps_.lines.size() <= kMostShown; ++number) {
       const std::string unit = fmt::format("{}unit_{}/", folder, number);
       const auto file = listed_.lower_bound(unit);
-      if (!numbers.contains(number) && !is_excluded(unit) && (file == listed_.end() || !file->first.starts_with(unit)))
+      if (!numbers.contains(number) && !is_excluded(unit) &&
+          (file == listed_.end() || !file->first.starts_with(unit)))
         gaps_.lines.push_back(unit);
     }
   }
@@ -359,7 +371,7 @@ TableName name = prefix.table.value_or(name_in(task));
   std::string first_listed_twice_;
   std::set<std::string> dropped_;
   std::map<std::string, std::string> named_by_folder_;  // plain prefixes, by the name that they give
-  std::map<const Table*, std::string> unscripted_;  // a task that has no copy.sql
+  std::map<const Table*, std::string> unscripted_;      // a task that has no copy.sql
 
   Faults unreadable_{Cause::value, "manifest or descriptor file", "that cannot be read",
                      "Restore what is damaged, or export it again."};

@@ -201,4 +201,7 @@ def test_files_pass_both_ways_with_freebcp(bcp, tmp_path, flags):
 
 
 def test_a_short_float_is_a_real(convert):
-    assert convert(b"\x04\0\0\xc0\x3f", "--in-format", "bcp-native", "--schema", "a float(24)").text == "a\n1.5\n"
+    assert (
+        convert(b"\x04\0\0\xc0\x3f", "--in-format", "bcp-native", "--schema", "a float(24)").text
+        == "a\n1.5\n"
+    )

@@ -158,8 +158,8 @@ def test_default_sizes(load):
 def test_an_external_table_is_written_from_a_stage_outside_the_transaction(load):
     with LoadServer(tables=table(external=True)) as server:
         load(server, "--mode", "append").succeeded()
-                assert verbs(server) == ["CREATE TABLE", "INSERT BULK", "INSERT INTO", "DROP TABLE"]
-assert server.statements("INSERT INTO")[0].startswith("INSERT INTO [dbo].[t] ([id], [v]) SELECT ")
+        assert verbs(server) == ["CREATE TABLE", "INSERT BULK", "INSERT INTO", "DROP TABLE"]
+        assert server.statements("INSERT INTO")[0].startswith("INSERT INTO [dbo].[t] ([id], [v]) SELECT ")
         for content in ["id,v,new\n1,a,b\n", "id,v\n1,toolong\n"]:
             load(server, "--mode", "append", "--drift", content=content).failed(
                 "external table's columns cannot change"

@@ -352,7 +352,8 @@ def test_stray_quotes_do_not_join_rows(tree):
 
 
 @pytest.mark.parametrize(
-    ("names", "phrase"), [(["customers.txt", "products.txt"], "as one table"), (["a/b/1", "a_b/1"], "both be")]
+    ("names", "phrase"),
+    [(["customers.txt", "products.txt"], "as one table"), (["a/b/1", "a_b/1"], "both be")],
 )
 def test_two_tables_never_become_one(tree, names, phrase):
     tree.write(dict.fromkeys(names, b"1|a\n2|b\n")).recode("--for", "synapse").failed(phrase)

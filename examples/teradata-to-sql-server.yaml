@@ -1,0 +1,8 @@
+# The folder SCHEMAS has each table's SHOW TABLE output, as TABLE.sql.
+name: teradata-to-sql-server
+source: ${SOURCE}  # teradata://me@td/dw
+destination: ${DESTINATION}  # mssql://me@db1/dw
+defaults:
+  schema: ${SCHEMAS}/{table}.sql
+  mode: replace
+tables: [dw.stock]

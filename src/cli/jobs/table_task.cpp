@@ -1,0 +1,254 @@
+#include "cli/jobs/table_task.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "base/system.h"
+#include "cli/planned_copy.h"
+#include "cli/verbs.h"
+#include "cli/verification.h"
+#include "table/value_hash.h"
+
+namespace tablehaul {
+namespace {
+
+using State = TableOutcome::State;
+
+// Below it, planning ranges costs more than it saves.
+constexpr uint64_t kLeastToSplit = 64 * kMiB;
+
+class TableTask {
+ public:
+  TableTask(const JobTable& table, const JobContext& context, TableOutcome& outcome)
+      : table_(table),
+        context_(context),
+        outcome_(outcome),
+        options_(table.options),
+        stage_(context.stage),
+        fingerprint_(fingerprint(fmt::format("{}", fingerprints_of(table.options)))) {
+    options_.budget = context.command.budget;
+    options_.restarts = context.command.restarts;
+    options_.cluster = context.command.cluster;
+    options_.quiet = true;
+  }
+
+  ~TableTask() { context_.watch(table_, nullptr); }
+
+  void run() {
+    if (table_.verb == "copy")
+      setup_ = std::make_unique<CopySetup>(
+          options_, [this](const std::string& text) { tell(text); }, context_.stop);
+    if (setup_ && setup_->can_take_units()) {
+      copy_ =
+          std::make_unique<PlannedCopy>(*setup_,
+                                        PlannedCopy::Role{.splits = splits(),
+                                                          .is_shared = stage_ != Stage::whole,
+                                                          .round = context_.round,
+                                                          .session = context_.journal.session_for(options_),
+                                                          .before = [this] { run_hooks("before"); }},
+                                        context_.slots, context_.stop);
+    } else if (!options_.watermark.empty() || !options_.split_by.empty()) {
+      throw Error(Cause::usage, "split-by and watermark need a dataset or a table to write to");
+    }
+    // A table that always fails must not keep the others from getting their new rows.
+    const bool goes_again = stage_ == Stage::whole && !options_.watermark.empty();
+    if (!goes_again && take_record()) {
+      if (stage_ == Stage::status) return;
+      if (outcome_.record.options != fingerprint_)
+        throw Error(Cause::conflict, "it is done, but with other options",
+                    "Pass --restart to begin the job again.");
+      if (copy_) copy_->transfer().close_if_committed();
+    } else if (stage_ == Stage::status) {
+      look_at_plan();
+    } else {
+      copy_ ? run_units() : run_in_one_piece();
+    }
+    if (outcome_.state == State::done && table_.verifies && commits() &&
+        outcome_.record.verification != kVerified)
+      verify();
+  }
+
+ private:
+  bool commits() const { return stage_ == Stage::whole || stage_ == Stage::finalize; }
+
+  bool splits() const {
+    if (!options_.split_by.empty() || options_.units) return true;
+    return (context_.slots.count() > 1 || stage_ != Stage::whole) &&
+           table_.bytes.value_or(kLeastToSplit) >= kLeastToSplit;
+  }
+
+  // By its name, so that small tables spread over the shards whatever their order.
+  bool is_mine(size_t unit) const {
+    const Shard shard = context_.command.shard.value_or(Shard());
+    return (hash_bytes(table_.name) % shard.count + unit) % shard.count == shard.index;
+  }
+
+  void tell(const std::string& text) const {
+    if (!context_.command.quiet && stage_ != Stage::status)
+      print_note(fmt::format("{}: {}", table_.name, text));
+  }
+
+  void run_hooks(const std::string& when) const {
+    run_sql_hooks(table_.settings, when, options_, context_.stop);
+  }
+
+  bool take_record() {
+    std::optional<TableRecord> record = context_.journal.read(table_.name);
+    if (!record) return false;
+    outcome_.record = *std::move(record);
+    outcome_.planned_units = outcome_.record.units.size();
+    outcome_.state = outcome_.record.verification.empty() || outcome_.record.verification == kVerified ||
+                             stage_ != Stage::status
+                         ? State::done
+                         : State::failed;
+    return true;
+  }
+
+  void look_at_plan() {
+    const std::optional<std::string> text =
+        copy_ ? copy_->landing().journal().read(kPlanRecord) : std::nullopt;
+    if (!text) return;
+    const auto plan = from_text<TablePlan>(*text, table_.name);
+    outcome_.state = State::started;
+    outcome_.planned_units = plan.division.units;
+    for (const auto& [name, unit] :
+         copy_->landing().journal().read_all(record_prefix(plan), /*wants_texts=*/true))
+      outcome_.record.units.push_back(from_text<UnitRecord>(unit, table_.name));
+  }
+
+  void run_units() {
+    Transfer& transfer = copy_->transfer();
+    context_.watch(table_, &transfer);
+    try {
+      with_retries(
+          [&] {
+            transfer.start(stage_ == Stage::whole || stage_ == Stage::plan ? Transfer::Start::resume_or_plan
+                                                                           : Transfer::Start::join);
+          },
+          setup_->note, context_.stop);
+      // Another process may have finished the table, and closed its plan, since we looked.
+      if (options_.watermark.empty() && take_record()) return transfer.close();
+      outcome_.state = State::started;
+      outcome_.planned_units = transfer.plan().division.units;
+      // A load of one unit commits by itself, so it has to wait for the tables that it refers to.
+      const bool is_last = outcome_.planned_units == 1 && !table_.parents.empty();
+      if (stage_ == Stage::whole || stage_ == (is_last ? Stage::finalize : Stage::shard))
+        transfer.run([this](size_t unit) { return is_mine(unit); });
+      if (stage_ == Stage::shard) look_at_plan();
+      if (!commits()) return;
+      std::vector<UnitRecord> units = transfer.commit();
+      const std::string consistency =
+          units.size() == 1 ? units.front().consistency : transfer.plan().division.consistency;
+      finish(std::move(units), consistency);
+    } catch (const Error&) {
+      if (stage_ == Stage::whole) transfer.give_up();
+      throw;
+    }
+    transfer.close();
+  }
+
+  // These commit by themselves, and cannot hold a plan.
+  void run_in_one_piece() {
+    const bool is_shared = table_.verb == "recode" && stage_ == Stage::shard;
+    outcome_.planned_units = 1;
+    if (stage_ == Stage::whole || stage_ == Stage::plan) run_hooks("before");
+    if (!commits() && !is_shared && (stage_ == Stage::plan || !is_mine(0) || table_.verb == "manifest"))
+      return;
+    const std::scoped_lock slot(context_.slots);
+    UnitRecord unit{.start = seconds_now()};
+    setup_ ? copy_whole(unit) : run_verb(unit);
+    unit.end = seconds_now();
+    if (!is_shared) finish({unit}, unit.consistency);
+  }
+
+  void copy_whole(UnitRecord& unit) {
+    Rejects rejects = setup_->make_rejects(std::nullopt);
+    const std::unique_ptr<Source> source = setup_->make_source(std::nullopt, rejects, context_.stop);
+    CopyJob job = setup_->job(*source, rejects);
+    job.budget.total = context_.slots.share().total;
+    Tally tally;
+    for (const Loss loss : options_.allowed_losses) tally.losses.allow(loss);
+    const Plan plan = run_copy(job, tally, context_.stop);
+    unit = record_of(tally, rejects, job.budget, unit.start);
+    unit.consistency = plan.consistency;
+  }
+
+  void run_verb(UnitRecord& unit) {
+    options_.budget = context_.slots.share();
+    options_.shard = context_.command.shard;
+    const int exit_code =
+        (table_.verb == "recode" ? run_recode_verb : run_manifest_verb)(options_, context_.stop);
+    if (exit_code != kExitComplete && exit_code != kExitWithRejects)
+      throw Error(Cause::value, table_.verb + " has failed, as shown above");
+    unit.rejects = exit_code == kExitWithRejects ? 1 : 0;
+  }
+
+  void finish(std::vector<UnitRecord> units, const std::string& consistency) {
+    for (UnitRecord& unit : units) {
+      unit.manifest.clear();
+      unit.ties.clear();
+    }
+    outcome_.record = {.round = context_.round,
+                       .options = fingerprint_,
+                       .consistency = consistency,
+                       .units = std::move(units)};
+    run_hooks("after");
+    context_.journal.write(table_.name, outcome_.record);
+    outcome_.state = State::done;
+    const UnitRecord sum = outcome_.total();
+    tell(fmt::format("done{}, in {}", setup_ ? ", with " + format_count(sum.rows, "row") : "",
+                     format_duration(std::chrono::duration<double>(sum.end - sum.start))));
+    for (const std::string& line : outcome_.losses()) print_note(fmt::format("{}: {}", table_.name, line));
+    for (const std::string& change : sum.changes) print_note("Column " + change);
+    if (sum.rejects > 0)
+      print_note(fmt::format("{}: rejected {}", table_.name,
+                             setup_ ? format_count(sum.rejects, "row") : "some rows"));
+  }
+
+  void verify() {
+    const std::scoped_lock slot(context_.slots);
+    Options options = options_;
+    options.budget = context_.slots.share();
+    const Verdict verdict = verify_copy(options, context_.stop);
+    outcome_.record.verification = verdict.findings.empty() ? kVerified : "different";
+    context_.journal.write(table_.name, outcome_.record);
+    if (!verdict.findings.empty())
+      throw Error(Cause::value, "the destination differs from its source").with_details(verdict.findings);
+  }
+
+  const JobTable& table_;
+  const JobContext& context_;
+  TableOutcome& outcome_;
+  Options options_;
+  Stage stage_;
+  std::string fingerprint_;
+  std::unique_ptr<CopySetup> setup_;
+  std::unique_ptr<PlannedCopy> copy_;
+};
+
+}  // namespace
+
+void run_table(const JobTable& table, const JobContext& context, TableOutcome& outcome) {
+  TableTask(table, context, outcome).run();
+}
+
+void run_sql_hooks(const Settings& settings, const std::string& when, const Options& options,
+                   const std::stop_token& stop) {
+  for (const bool is_for_source : {true, false}) {
+    const Setting* hook = find_setting(settings, is_for_source ? "source-" + when : when);
+    if (hook == nullptr) continue;
+    const loading::Connect connect =
+        (is_for_source ? connector_of_source : connector_of_destination)(options, stop);
+    if (!connect)
+      throw Error(Cause::usage, fmt::format("{}: {} is SQL for the {}, which cannot run any", hook->place,
+                                            hook->name, is_for_source ? "source" : "destination"));
+    const std::unique_ptr<loading::Session> session = connect(stop);
+    try {
+      for (const std::string& statement : hook->values) session->run(statement);
+    } catch (const Error& failure) {
+      throw Error(failure.cause(), fmt::format("{}: {}", hook->place, failure.what()), failure.remedy());
+    }
+  }
+}
+
+}  // namespace tablehaul

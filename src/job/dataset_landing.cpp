@@ -1,0 +1,124 @@
+#include <algorithm>
+
+#include "dataset/dataset_destination.h"
+#include "job/landing.h"
+
+namespace tablehaul {
+namespace {
+
+class DatasetLanding final : public Landing {
+ public:
+  DatasetLanding(Location folder, OutputOptions options, std::stop_token stop)
+      : folder_(std::move(folder)),
+        options_(std::move(options)),
+        stop_(std::move(stop)),
+        journal_(make_store_journal(folder_ / kPlanPrefix, stop_)) {}
+
+  std::string describe() const override { return folder_.url(); }
+  Journal& journal() override { return *journal_; }
+
+  Watermark watermark() override {
+    const std::string text = read_manifest(folder_, stop_).value_or(Manifest()).watermark;
+    return text.empty() ? Watermark() : from_text<Watermark>(text, describe());
+  }
+
+  TypesWanted check(Mode mode) override {
+    // As with a table, one that has no rows is as good as none.
+    const std::optional<Manifest> old = mode != options_.mode ? read_manifest(folder_, stop_) : std::nullopt;
+    if (!old || std::ranges::any_of(old->parts, &Part::rows)) options_.mode = mode;
+    make_dataset_destination(folder_, options_)->check(stop_);
+    return nullptr;
+  }
+
+  bool open(const TablePlan& plan, const Rehearse& /*rehearse*/) override {
+    folder_.store->write_whole(marker_of(plan), "", {}, stop_);
+    return journal_->create(kPlanRecord, to_text(plan));
+  }
+
+  // Any commit in the folder removes the marker, with the parts that it does not list.
+  bool is_intact(const TablePlan& plan) override {
+    return folder_.store->stat(marker_of(plan), stop_).has_value();
+  }
+
+  std::unique_ptr<Destination> unit(const TablePlan& plan, size_t index, const MemoryBudget& budget,
+                                    std::function<UnitRecord()> record) override {
+    OutputOptions options = options_;
+    options.budget.total = budget.total;
+    options.budget.threads = budget.threads;
+    const auto hand_over = [this, &plan, index, describe = std::move(record)](const Manifest& parts) {
+      UnitRecord done = describe();
+      done.manifest = parts.to_json();
+      const bool is_first = journal_->create(record_name(plan, index), to_text(done));
+      if (!is_first || is_intact(plan)) return is_first;
+      // The plan has ended meanwhile, with these parts or without.
+      const bool is_listed = std::ranges::contains(read_manifest(folder_, stop_).value_or(Manifest()).parts,
+                                                   parts.parts.front().path, &Part::path);
+      if (!is_listed && journal_->read(kPlanRecord) != to_text(plan))
+        journal_->remove({record_name(plan, index)});
+      return is_listed;
+    };
+    return make_dataset_unit(folder_, std::move(options),
+                             {.run = plan.id, .index = index, .hand_over = hand_over});
+  }
+
+  bool is_committed(const TablePlan& plan) override {
+    return read_manifest(folder_, stop_).value_or(Manifest()).plan == plan.id;
+  }
+
+  void commit(const TablePlan& plan, const std::vector<UnitRecord>& units,
+              const Rehearse& /*rehearse*/) override {
+    std::vector<Manifest> manifests;
+    for (const UnitRecord& done : units) manifests.push_back(Manifest::from_json(done.manifest, describe()));
+    commit_dataset(
+        folder_, options_,
+        {.consistency = plan.division.units > 1 ? plan.division.consistency : units.front().consistency,
+         .plan = plan.id,
+         .watermark = plan.to.column.empty() ? "" : to_text(reached_by(plan, units))},
+        manifests);
+  }
+
+  void close(const TablePlan& plan) override {
+    const std::vector<ObjectInfo> objects = folder_.store->list(folder_.key, {}, Depth::one);
+    const std::string marker = marker_of(plan);
+    if (std::ranges::contains(objects, marker, &ObjectInfo::key)) finish_or_undo(plan, objects);
+    std::vector<std::string> keys;
+    for (const ObjectInfo& object : objects) {
+      if (object.key.starts_with((folder_ / kPlanPrefix).key + record_prefix(plan)))
+        keys.push_back(object.key);
+    }
+    folder_.store->remove(keys);
+    if (journal_->read(kPlanRecord) == to_text(plan)) journal_->remove({kPlanRecord});
+  }
+
+ private:
+  std::string marker_of(const TablePlan& plan) const {
+    return folder_.key + std::string(kMarkerPrefix) + plan.id;
+  }
+
+  void finish_or_undo(const TablePlan& plan, const std::vector<ObjectInfo>& objects) {
+    if (const std::optional<Manifest> manifest = read_manifest(folder_, stop_);
+        manifest && manifest->plan == plan.id) {
+      tidy_dataset(folder_, options_, *manifest);
+      return;
+    }
+    std::vector<std::string> keys;
+    for (const ObjectInfo& object : objects) {
+      if (object.key.starts_with(folder_.key + "part-" + plan.id)) keys.push_back(object.key);
+    }
+    folder_.store->remove(keys);
+    folder_.store->remove(std::array{marker_of(plan)});
+  }
+
+  Location folder_;
+  OutputOptions options_;
+  std::stop_token stop_;
+  std::unique_ptr<Journal> journal_;
+};
+
+}  // namespace
+
+std::unique_ptr<Landing> make_dataset_landing(Location folder, OutputOptions options, std::stop_token stop) {
+  return std::make_unique<DatasetLanding>(std::move(folder), std::move(options), std::move(stop));
+}
+
+}  // namespace tablehaul

@@ -1,0 +1,128 @@
+"""run, status and the report."""
+
+import html.parser
+import json
+
+import pytest
+
+from .conftest import ids_in
+
+
+def states(outcome):
+    return {table["name"].partition(".")[2]: table["status"] for table in json.loads(outcome.out)["tables"]}
+
+
+def test_patterns_templates_variables_and_overrides(db):
+    for name, rows in [("small", 3), ("large", 5000), ("tmp_1", 1), ('"../up"', 1)]:
+        db.fill(name, rows)
+    (db.folder / "job.yaml").write_text(f"""
+name: sales
+connections:
+  db: ${{URL}}
+  lake: out/
+source: "@db"
+destination: "@lake/{{table}}/"
+include: [{db.name}.*]
+exclude: [tmp_*]
+defaults: {{out-format: tsv, verify: true}}
+tables:
+  {db.name}.small: {{out-format: csv, where: id > 1}}
+""")
+    db.env = {"URL": db.url}
+    assert list(states(db.run("run", "job.yaml", "--json").succeeded())) == ["large", "../up", "small"]
+    assert ids_in(db.files("out/small")) == [2, 3]
+    assert sorted(path.name for path in (db.folder / "out").iterdir()) == [
+        "%2E.%2Fup",
+        "_job-sales",
+        "large",
+        "small",
+    ]
+    assert "5,000" in db.run("status", "job.yaml").text
+
+
+@pytest.mark.parametrize(
+    ("text", "phrases"),
+    [
+        ("paralel: 4", ["line 4", "Did you mean parallel?"]),
+        ("defaults:\n  out_format: csv", ["line 5", "Did you mean out-format?"]),
+        ("defaults:\n  mode: apend", ["line 5", "append"]),
+        ("mode: append", ["line 4", "under defaults"]),
+        ("source: '@sale'\nconnections: {sales: a}", ["line 4", "Did you mean sales?"]),
+        ("source: ${UNSET}", ["line 4", "UNSET is not set"]),
+        ("source: @sales", ["line 4", "quotes"]),
+        ("name: again", ["line 4", "twice"]),
+        ("source: a.csv", ["would both be written"]),
+    ],
+)
+def test_a_mistake_has_its_line(db, text, phrases):
+    (db.folder / "job.yaml").write_text(f"name: a\ndestination: out/\ntables: [a, b]\n{text}\n")
+    db.run("run", "job.yaml").failed(*phrases, code=2)
+    assert not db.files()
+
+
+def test_loads_follow_foreign_keys_between_their_hooks(db, other):
+    db.fill("child", 5000)
+    db.sql("CREATE TABLE parent AS SELECT 1 id", "ALTER TABLE child ADD up int DEFAULT 1")
+    other.sql(
+        "CREATE TABLE parent (id int PRIMARY KEY)",
+        "CREATE TABLE child (id int, v text, up int REFERENCES parent)",
+    )
+    tables = {
+        f"{db.name}.child": {"after": "INSERT INTO log SELECT count(*) FROM child"},
+        f"{db.name}.parent": None,
+    }
+    job = db.job(
+        destination=other.url,
+        before="CREATE TABLE log (n int)",
+        after=["INSERT INTO log VALUES (0)"],
+        tables=tables,
+    )
+    assert list(states(db.run("run", job, "--json").succeeded())) == ["parent", "child"]
+    assert other.sql("TABLE log").split() == ["5000", "0"]
+
+
+def test_a_failed_table_stops_no_other_and_is_all_that_a_rerun_does(db, other):
+    for name in "ab":
+        db.fill(name, 10)
+    other.sql("CREATE TABLE a (id int CHECK (id < 5), v text)")
+    job = db.job(
+        destination=other.url,
+        include=f"{db.name}.*",
+        defaults={"mode": "append"},
+        after="CREATE TABLE ended ()",
+    )
+    assert states(db.run("run", job, "--json").failed("a_id_check")) == {"a": "failed", "b": "done"}
+    assert (
+        states(db.run("status", job, "--json")) == {"a": "waiting", "b": "done"}
+        and "ended" not in other.tables()
+    )
+    other.sql("ALTER TABLE a DROP CONSTRAINT a_id_check")
+    db.run("run", job).succeeded()
+    assert other.sql("SELECT count(*) FROM a", "SELECT count(*) FROM b", "TABLE ended").split() == [
+        "10",
+        "10",
+    ]
+
+
+def test_a_complete_job_begins_anew(db):
+    db.fill(rows=1)
+    job = db.job(destination="out/{table}.csv", tables=[f"{db.name}.t"], defaults={"mode": "replace"})
+    db.run("run", job).succeeded()
+    db.sql("UPDATE t SET v = 'new'")
+    db.run("run", job).succeeded()
+    assert db.files()["t.csv"] == b"id,v\n1,new\n"
+
+
+def test_the_report_holds_names_and_values_as_text(db, other):
+    name = "<script>x<"
+    db.fill(f'"{name}"', 10)
+    tables = {
+        f"{db.name}.*": {"verify": True, "after": f"UPDATE \"{name}\" SET v = '<img src=x>' WHERE id = 2"}
+    }
+    db.run("run", db.job(destination=other.url, tables=tables), "--report", "run.html").failed("differs")
+    tags, texts = set(), []
+    parser = html.parser.HTMLParser()
+    parser.handle_starttag, parser.handle_data = lambda tag, _: tags.add(tag), texts.append
+    parser.feed((db.folder / "run.html").read_text())
+    assert "svg" in tags and not tags & {"script", "img", "link"}
+    assert all(phrase in "".join(texts) for phrase in [name, "<img src=x>", "different", "unfinished"])
