@@ -11,6 +11,7 @@ namespace tablehaul {
 struct MemoryBudget {
   static constexpr size_t kDefault = 512 * kMiB;
   static constexpr size_t kUsualChunk = kMiB;
+  static constexpr size_t kProgram = 24 * kMiB;  // its own code and libraries
 
   size_t total = kDefault;
   unsigned threads = 1;
@@ -20,7 +21,8 @@ struct MemoryBudget {
   // A source stops filling a chunk at this size. A wide table's are larger, so that they still have many
   // rows.
   size_t chunk() const {
-    if (makes_row_groups) return std::min({std::max(16 * kMiB, columns * 96 * kKiB), total / 12, 256 * kMiB});
+    if (makes_row_groups)
+      return std::min({std::max(16 * kMiB, columns * 96 * kKiB), (total - kProgram) / 12, 256 * kMiB});
     return std::max(kUsualChunk, std::min({columns * 8 * kKiB, total / 128, 16 * kMiB}));
   }
 
@@ -31,11 +33,11 @@ struct MemoryBudget {
   size_t waiting_rows() const { return (total - 32 * kMiB) / 5; }
   // A compressor's own workers.
   size_t codec() const { return total / 8; }
-  // All Buffers. The rest is the codec's, and the program's own code and libraries.
-  size_t heap() const { return total - codec() - 24 * kMiB; }
+  // All Buffers. The rest is the codec's, and the program's.
+  size_t heap() const { return total - codec() - kProgram; }
   // Chunks in the ring, as read. Converting one takes up to eight times that as text, and twice as a row
   // group.
-  size_t chunks() const { return makes_row_groups ? total / 4 : total / 24; }
+  size_t chunks() const { return makes_row_groups ? (total - kProgram) / 4 : total / 24; }
   // Of a text file. A quote that never closes shows as a row past this.
   size_t longest_row() const { return std::min<size_t>(total / 4, 1'000'000'000); }
 

@@ -64,7 +64,8 @@ class Redshift:
         assert "MANIFEST" in options
         for entry in json.loads(self._read(url))["entries"]:
             data = self._read(entry["url"])
-            assert entry["mandatory"] is True and entry["meta"]["content_length"] == len(data)
+            assert entry["mandatory"] is True
+            assert entry["meta"]["content_length"] == len(data)
             if "PARQUET" in options:
                 for record in pq.read_table(io.BytesIO(data)).to_pylist():
                     yield [None if value is None else str(value) for value in record.values()]
@@ -94,7 +95,7 @@ class Redshift:
         return f"{insert} SET copy.count = {len(rows)}"
 
     def relay(self, client: socket.socket) -> None:
-        backend = []
+        backend: list[int] = []
 
         def downward() -> None:
             with contextlib.suppress(OSError), server.makefile("rb") as replies:

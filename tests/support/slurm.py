@@ -28,7 +28,7 @@ def slurm() -> Iterator[dict[str, str]]:
             SchedulerParameters=batch_sched_delay=0,sched_interval=1 MailProg=/bin/true""".split()
         settings += [f"NodeName={host} NodeAddr=127.0.0.1 CPUs=4", "PartitionName=all Nodes=ALL Default=YES"]
         (folder / "slurm.conf").write_text("\n".join(settings) + "\n")
-        (folder / "cgroup.conf").write_text("CgroupPlugin=disabled\n")
+        (folder / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
         own = {"SLURM_CONF": str(folder / "slurm.conf")}
         env = clean_environment() | own
 

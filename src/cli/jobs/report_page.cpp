@@ -19,7 +19,8 @@ body { font: 15px/1.4 system-ui, sans-serif; color: #1c2330; max-width: 78rem; m
 h1 { margin-bottom: .2rem; } h2 { font-size: 1.1rem; margin-top: 1.8rem; }
 table { border-collapse: collapse; width: 100%; }
 th, td { text-align: left; vertical-align: top; padding: .35rem .6rem; border-bottom: 1px solid #d8dde6; }
-td:first-child, .notes { overflow-wrap: anywhere; white-space: pre-line; }
+td:first-child { overflow-wrap: break-word; max-width: 22rem; }
+.notes { overflow-wrap: anywhere; white-space: pre-line; }
 .number { text-align: right; white-space: nowrap; font-variant-numeric: tabular-nums; }
 .done, .complete { color: #17663a; } .failed, .unfinished { color: #b3261e; font-weight: 600; }
 svg { width: 100%; height: auto; } rect { fill: #3566b0; } text { font-size: 12px; fill: #4a5568; } line { stroke: #d8dde6; }

@@ -127,8 +127,15 @@ class MssqlSession final : public Session {
 
   // SQL Server does this itself.
   void advance_identity(const TargetTable& table, const TargetColumn& column) override {
-    if (catalog_.is_babelfish() && column.is_identity)
-      run(fmt::format("DBCC CHECKIDENT ({}) WITH NO_INFOMSGS", enclose(quote(table.name), '\'', '\'')));
+    if (!catalog_.is_babelfish() || !column.is_identity) return;
+    const std::string name = enclose(quote(table.name), '\'', '\'');
+    run(fmt::format("DBCC CHECKIDENT ({}) WITH NO_INFOMSGS", name));
+    // That leaves alone one which has never given a value.
+    const auto next = probe(fmt::format(
+        "SELECT MAX({0}) + 1 FROM {1} HAVING MAX({0}) > IDENT_CURRENT({2}) OR MAX({0}) = IDENT_SEED({2})",
+        quote(column.name), quote(table.name), name));
+    if (next && parse_unsigned(next->front()))
+      run(fmt::format("DBCC CHECKIDENT ({}, RESEED, {}) WITH NO_INFOMSGS", name, next->front()));
   }
 
   std::string first_row_of(const std::string& select) const override {

@@ -103,7 +103,7 @@ class FieldLayout final : public RecordLayout {
     const std::string& ending = format_.fields.back().terminator;
     if (ending.empty()) {
       return "Check that the format file or schema is that of the table which the file came from: its types, "
-             "their order, and which are NOT NULL.";
+             "their order, and which are NOT NULL. freebcp -n has a layout of its own, so use its -c.";
     }
     for (const HostField& field : format_.fields) {
       if (!start.empty() && !start.contains(field.terminator))
@@ -143,8 +143,7 @@ class FieldLayout final : public RecordLayout {
       const uint64_t all = UINT64_MAX >> (64 - 8 * field.prefix);
       size = load<uint64_t>(bytes.data() + at) & all;
       at += field.prefix;
-      // FreeTDS gives a NULL of a fixed size the length 0.
-      if (size == all || (size == 0 && field.size > 0)) {
+      if (size == all) {
         cell = kNullCell;
         return pass_terminator(bytes, at, field);
       }

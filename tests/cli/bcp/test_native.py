@@ -66,9 +66,9 @@ def native(types):
     )
 
 
-def server_of(types):
+def server_of(types, has_nulls=True):
     columns = [Column(f"c{n}", row[0], row[1]) for n, row in enumerate(types)]
-    return table_server(columns, [[row[3] for row in types], [None] * len(types)])
+    return table_server(columns, [[row[3] for row in types]] + [[None] * len(types)] * has_nulls)
 
 
 SCHEMA = ", ".join(f"c{n} {row[0]}" for n, row in enumerate(TYPES))
@@ -169,35 +169,36 @@ def test_damaged_files_fail_cleanly_or_read(convert):
 
 @pytest.mark.parametrize("flags", [["-n"], ["-c", "-t", "<|>"]], ids=str)
 def test_files_pass_both_ways_with_freebcp(bcp, tmp_path, flags):
-    # In text, FreeTDS writes floats and money with digits of its own choice.
+    # In text, FreeTDS writes floats and money with digits of its own choice. Its native NULLs and decimals are not Microsoft's.
     types = [row for row in TYPES[:COMMON] if "-n" in flags or row[0] not in ("real", "money", "smallmoney")]
-    types = [(*row[:3], row[3].rstrip(), None) for row in types if "nvarchar" not in row[0] or "-c" in flags]
+    types = [
+        (*row[:3], row[3].rstrip(), None)
+        for row in types
+        if "-c" in flags or not row[0].startswith(("nvarchar", "decimal"))
+    ]
 
-    def freebcp(direction, file, *more):
+    def freebcp(direction, file):
         login = ["-S", f"127.0.0.1:{server.port}", "-U", USER, "-P", PASSWORD]
         subprocess.run(
-            ["freebcp", "t", direction, file, *flags, *more, *login],
+            ["freebcp", "t", direction, file, *flags, *login],
             env=freetds_environment(tmp_path),
             cwd=tmp_path,
             check=True,
             timeout=20,
         )
 
-    with server_of(types) as server:
+    with server_of(types, has_nulls="-c" in flags) as server:
         server.replies["select * from t"] = server.replies["SELECT * FROM ["]
         server.replies = {"FMTONLY ON": server.replies["WHERE (1 = 0)"]} | server.replies
         freebcp("out", "theirs")
         bcp(server, "t", "out", "ours", *flags).succeeded()
         for file in ["ours", "theirs"]:
             bcp(server, "t", "in", file, *flags, "-k").succeeded()
-        # freebcp cannot read the native row of NULLs, even from its own file, so it gets only the other.
-        if "-n" in flags:
-            bcp(server, "t", "out", "ours", "-n", "-L1").succeeded()
-        for file in ["ours"] if "-n" in flags else ["ours", "theirs"]:
+        for file in ["ours", "theirs"]:
             freebcp("in", file)
         ours, theirs = server.loads[:2], server.loads[2:]
-    assert (len(ours[0].rows), ours[0].rows) == (2, ours[1].rows)
-    assert theirs[0].rows == theirs[-1].rows and theirs[0].rows[0][:11] == ours[0].rows[0][:11]
+    assert len(ours[0].rows) == len(theirs[0].rows) == (1 if "-n" in flags else 2)
+    assert (ours[0].rows, theirs[0].rows) == (ours[1].rows, theirs[1].rows)
 
 
 def test_a_short_float_is_a_real(convert):

@@ -31,7 +31,8 @@ def test_shards_share_only_the_destination(db, folder):
     for shard in ["2/3", "0/3"]:
         db.run("run", job, "--shard", shard).succeeded()
     db.run("finalize", job).failed("only 6 of 9 units")
-    assert "6/9" in db.run("status", job).text and "t/_manifest.json" not in folder.files()
+    assert "6/9" in db.run("status", job).text
+    assert "t/_manifest.json" not in folder.files()
     for command in [["run", job, "--shard", "1/3"], ["finalize", job]] * 2:
         db.run(*command).succeeded()
     for name, count in [("t/", 900), ("u/", 5)]:
@@ -51,7 +52,8 @@ def test_recode_shards(db):
     write_files(db.folder / "in", {f"t/{n}.txt": b"%d|\xe9\n" % n * 3 for n in range(5)})
     command = ["recode", "in/", "out/", "--in-encoding", "latin1", "--for", "synapse", "--json"]
     assert [json.loads(db.run(*command, "--shard", f"{n}/2").text)["written"] for n in range(2)] == [3, 2]
-    assert "_load.sql" not in db.files() and json.loads(db.run(*command).text)["skipped"] == 5
+    assert "_load.sql" not in db.files()
+    assert json.loads(db.run(*command).text)["skipped"] == 5
     assert b"<> 15" in db.files()["_load.sql"]
 
 
@@ -66,7 +68,8 @@ def test_kubernetes_gets_an_indexed_job_without_secrets(db):
         True,
     )
     assert (container["image"], container["args"][-1]) == ("a: b", "$(JOB_COMPLETION_INDEX)/7")
-    assert container["envFrom"] == [{"secretRef": {"name": "test"}}] and "planted" not in text
+    assert container["envFrom"] == [{"secretRef": {"name": "test"}}]
+    assert "planted" not in text
 
 
 @pytest.mark.skipif(not shutil.which("slurmctld"), reason="Slurm is not installed")

@@ -21,7 +21,8 @@ def test_export_to_s3(db, minio, bucket):
     db.fill("dbo.orders", 9)
     db.fill("dbo.tmp_1", 1)
     [table] = run(db, "export-to-s3", SOURCE=db.url, BUCKET=bucket, **minio.env)
-    assert (table["rows"], table["verification"]) == (9, "same") and minio.objects(bucket, "dbo/orders/part-")
+    assert (table["rows"], table["verification"]) == (9, "same")
+    assert minio.objects(bucket, "dbo/orders/part-")
 
 
 def test_sct_to_redshift(db, postgres, minio, bucket):
@@ -41,10 +42,8 @@ def test_drifting_records(db):
     (db.folder / "in.jsonl").write_text('{"region": "n", "id": 1, "new": "x"}\n{"region": "s", "id": 2}\n')
     db.sql("CREATE TABLE events_n (region text, id int)")
     [table] = run(db, "drifting-records", EVENTS="in.jsonl", DESTINATION=db.url)
-    assert (
-        db.sql("TABLE events_n", "SELECT id FROM events_s").split() == ["n|1|x", "2"]
-        and len(table["changes"]) == 1
-    )
+    assert db.sql("TABLE events_n", "SELECT id FROM events_s").split() == ["n|1|x", "2"]
+    assert len(table["changes"]) == 1
 
 
 def test_teradata_to_sql_server(db):
@@ -60,7 +59,5 @@ def test_recode_for_polybase(db, azurite, container):
     azurite.put(container, "raw/orders/1.txt.gz", gzip.compress(b"1|caf\xe9\n2|a\n"))
     run(db, "recode-for-polybase", CONTAINER=container, **azurite.env)
     files = azurite.objects(container, "utf8/")
-    assert (
-        gzip.decompress(files["orders/1.txt.gz"]).decode() == "1|café\n2|a\n"
-        and b"[stage].[orders]" in files["_load.sql"]
-    )
+    assert gzip.decompress(files["orders/1.txt.gz"]).decode() == "1|café\n2|a\n"
+    assert b"[stage].[orders]" in files["_load.sql"]

@@ -92,10 +92,8 @@ def test_a_failed_table_stops_no_other_and_is_all_that_a_rerun_does(db, other):
         after="CREATE TABLE ended ()",
     )
     assert states(db.run("run", job, "--json").failed("a_id_check")) == {"a": "failed", "b": "done"}
-    assert (
-        states(db.run("status", job, "--json")) == {"a": "waiting", "b": "done"}
-        and "ended" not in other.tables()
-    )
+    assert states(db.run("status", job, "--json")) == {"a": "waiting", "b": "done"}
+    assert "ended" not in other.tables()
     other.sql("ALTER TABLE a DROP CONSTRAINT a_id_check")
     db.run("run", job).succeeded()
     assert other.sql("SELECT count(*) FROM a", "SELECT count(*) FROM b", "TABLE ended").split() == [
@@ -124,5 +122,6 @@ def test_the_report_holds_names_and_values_as_text(db, other):
     parser = html.parser.HTMLParser()
     parser.handle_starttag, parser.handle_data = lambda tag, _: tags.add(tag), texts.append
     parser.feed((db.folder / "run.html").read_text())
-    assert "svg" in tags and not tags & {"script", "img", "link"}
+    assert "svg" in tags
+    assert not tags & {"script", "img", "link"}
     assert all(phrase in "".join(texts) for phrase in [name, "<img src=x>", "different", "unfinished"])

@@ -131,7 +131,8 @@ def test_only_what_is_left_is_done(db, crash):
         if "-unit-" in name
     ]
     assert "resuming with" in db.run(*command).succeeded().err
-    assert ids_in(db.files()) == ALL and set(done) < set(db.files())
+    assert ids_in(db.files()) == ALL
+    assert set(done) < set(db.files())
 
 
 def test_a_snapshot_that_died_restarts_whole(db, crash):

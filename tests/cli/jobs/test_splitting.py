@@ -37,7 +37,8 @@ def test_every_row_is_in_one_range(db, case):
     )
     summary = json.loads(db.copy("--parallel", 2, "--split-by", "k", "--json").text)
     assert ids_in(db.files()) == list(range(1, count + 1))
-    assert summary["consistency"] == "snapshot" and (summary.get("units", 1) > 4 or count < 100)
+    assert summary["consistency"] == "snapshot"
+    assert summary.get("units", 1) > 4 or count < 100
 
 
 def test_ranges_follow_the_data_and_keep_the_keys_order(db):
@@ -104,7 +105,8 @@ def test_ranges_load_a_table_in_every_mode(db, other, mode, count):
         12,
         str(count),
     )
-    assert other.tables() == ["_tablehaul_journal", "t"] and other.sql("TABLE _tablehaul_journal") == ""
+    assert other.tables() == ["_tablehaul_journal", "t"]
+    assert other.sql("TABLE _tablehaul_journal") == ""
 
 
 def test_a_failed_unit_publishes_nothing(db):

@@ -102,7 +102,8 @@ def test_parquet_has_the_very_types_of_the_table(write, tmp_path):
     stored = pq.read_schema(next(tmp_path.glob("orders/part-*")))
     assert [str(kind) for kind in stored.types] == [row[4] for row in TYPES]
     assert (outcome.types["c7"], outcome.types["c10"]) == ("VARCHAR(16)", "VARCHAR(64)")
-    assert "MANIFEST\nFORMAT AS PARQUET;" in outcome.script and parsed(outcome.script)
+    assert "MANIFEST\nFORMAT AS PARQUET;" in outcome.script
+    assert parsed(outcome.script)
 
 
 def test_any_text_reads_back_by_the_rules_of_copy(write):
@@ -226,7 +227,8 @@ def test_sql_checks_a_dataset_that_was_written_for_no_one(convert, tmp_path):
         "FROM 's3://BUCKET/plain/part-'\nIAM_ROLE default\nFORMAT AS CSV\nDELIMITER ','\nGZIP\nIGNOREHEADER 1\nNULL AS ''"
         in script
     )
-    assert '"a" DECIMAL(18,1)' in script and parsed(script)
+    assert '"a" DECIMAL(18,1)' in script
+    assert parsed(script)
     for value, phrase in [('""', "empty"), ("a\0b", "Write the files again")]:
         convert(f"a,b\n1,{value}\n", "--mode", "replace", to="plain/").succeeded()
         tablehaul("sql", tmp_path / "plain", "--for", "redshift", "--allow-loss", "nul").failed(phrase)

@@ -102,7 +102,8 @@ def test_keys_and_names_are_checked(load, rows, postgres, table):
         load(content, "--mode", "upsert", "--key", "id").failed("NULL or repeated")
     load("id,x\n1,a\n").failed('no column for the field "x"')
     load("id\n1\n", "--drift").failed("Redshift takes only", code=2)
-    assert "COPY" in load("id\n1\n", "--dry-run").text and rows() == []
+    assert "COPY" in load("id\n1\n", "--dry-run").text
+    assert rows() == []
     load("id,v\n1,a\n", "--mode", "upsert", "--key", "id").succeeded()
     assert pairs(rows) == [(1, "a", 7)]
 

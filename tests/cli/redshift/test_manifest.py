@@ -224,7 +224,8 @@ def test_a_list_of_tables_and_plain_prefixes(export, tmp_path, text):
     export.run("manifest", tmp_path / "list.csv", export.merged).succeeded()
     written = export.written()
     assert urls(written["x.y.manifest"]) == [f"s3://{export.bucket}/plain/t1/a b"]
-    assert written["s.renamed.sql"].endswith(USUAL) and written["x.y.sql"].endswith(USUAL)
+    assert written["s.renamed.sql"].endswith(USUAL)
+    assert written["x.y.sql"].endswith(USUAL)
     export.run(
         "manifest", f"s3://{export.bucket}/plain/t10/", export.merged, "--copy-dialect", "csv"
     ).succeeded()

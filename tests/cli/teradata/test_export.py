@@ -48,7 +48,8 @@ class Teradata:
 
     def copy(self, *arguments, **orders):
         outcome = finish(self.start(*arguments, **orders), 30)
-        assert "ted;9" not in outcome.err + outcome.out.decode() and not list((self.folder / "tmp").iterdir())
+        assert "ted;9" not in outcome.err + outcome.out.decode()
+        assert not list((self.folder / "tmp").iterdir())
         return outcome
 
     @property

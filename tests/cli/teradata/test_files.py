@@ -102,16 +102,15 @@ def test_record_mode_cannot_tell_null_from_zero_and_says_so(read):
     outcome = read(
         b"".join(record(row, indicators=False) for row in ROWS), SHOW_TABLE, "--in-indicators", "no"
     )
-    assert outcome.text.endswith('\n2,0.00,  ,"",\n') and "zero or blanks" in outcome.err
+    assert outcome.text.endswith('\n2,0.00,  ,"",\n')
+    assert "zero or blanks" in outcome.err
 
 
 @pytest.mark.parametrize("end", [b"\n", b"\r", b"\r\n"])
 def test_a_length_of_ten_is_no_line_break(read, end):
     data = record([(b"123456789", False)], end=end) * 3
-    assert (
-        data[:2] == b"\n\0"
-        and read(data, "c CHAR(9)", "--in-encoding", "ASCII").text == "c\n" + "123456789\n" * 3
-    )
+    assert data[:2] == b"\n\0"
+    assert read(data, "c CHAR(9)", "--in-encoding", "ASCII").text == "c\n" + "123456789\n" * 3
 
 
 @pytest.mark.parametrize(
