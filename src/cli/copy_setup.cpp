@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "cli/warehouses.h"
+#include "job/landing.h"
 
 namespace tablehaul {
 
@@ -34,6 +35,10 @@ void CopySetup::choose_destination(const std::stop_token& stop) {
   }
   if (is_table()) {
     load = make_load(options, stop);
+    load->before_commit = [this, own = load->options](loading::Session& session) {
+      const bool is_new = !load_report.tables.empty() && !load_report.tables.front().created_as.empty();
+      if (is_new || own.mode == Mode::create || own.mode == Mode::replace) forget_watermark(session, own);
+    };
     return;
   }
   location = locate(options.endpoints[1], options);

@@ -222,9 +222,11 @@ class CopyCommand {
       lines.push_back(fmt::format("Copied {} to {}, in {}.", format_count(tally_.rows, "row"),
                                   where_rows_went(), format_duration(elapsed)));
     if (rejected_ > 0) {
-      lines.push_back(
-          fmt::format("{} {}{}.", discards ? "Discarded" : "Rejected", format_count(rejected_, "row"),
-                      options_.rejects.empty() ? "" : ", into " + mask_secrets(options_.rejects)));
+      lines.push_back(fmt::format(
+          "{} {}{}.", discards ? "Discarded" : "Rejected", format_count(rejected_, "row"),
+          options_.rejects.empty()
+              ? ""
+              : ", into " + mask_secrets(options_.rejects) + (outcome_.value("units", 1) > 1 ? ".*" : "")));
     }
     std::ranges::copy(summarise_counts(tally_.losses, outcome_), std::back_inserter(lines));
     if (!options_.json) std::ranges::for_each(lines, print_note);

@@ -27,11 +27,14 @@ std::unique_ptr<Origin> origin_of(const CopySetup& setup, const PlannedCopy::Rol
   };
   if (!is_database(options.endpoints[0]))
     return make_files_origin(make_source, splitting, setup.most_rejects(), stop);
+  const std::string database = describe_database(options.endpoints[0]);
   return make_database_origin({.selection = options.selection,
                                .splitting = splitting,
                                .connect = connector_of_source(options, stop),
                                .make_source = make_source,
-                               .may_repeat_rows = options.mode == Mode::upsert},
+                               .may_repeat_rows = options.mode == Mode::upsert,
+                               .database = database.substr(database.find('@') + 1),
+                               .note = setup.note},
                               stop);
 }
 

@@ -55,6 +55,7 @@ constexpr auto kProducts = std::to_array<CatalogSql>({
     {.product = "PostgreSQL",
      .tables = "SELECT n.nspname, c.relname, coalesce((SELECT sum(pg_table_size(relid)) FROM "
                "pg_partition_tree(c.oid)), pg_table_size(c.oid)) "
+               ", CASE WHEN c.relkind = 'r' AND c.relhassubclass THEN c.oid END "
                "FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace "
                "WHERE c.relkind IN ('r', 'p') AND NOT c.relispartition AND n.nspname !~ '^pg_' AND n.nspname "
                "<> 'information_schema'",
@@ -98,8 +99,9 @@ std::vector<Catalog::Table> Catalog::tables() const {
   std::vector<Table> tables;
   for (const auto& row : session_->query(std::string(sql_->tables))) {
     if (!row.at(1).starts_with(loading::kOwnPrefix))
-      tables.push_back(
-          {.name = {.schema = row[0], .table = row[1]}, .bytes = parse_unsigned(row.at(2)).value_or(0)});
+      tables.push_back({.name = {.schema = row[0], .table = row[1]},
+                        .bytes = parse_unsigned(row.at(2)).value_or(0),
+                        .id = row.size() > 3 ? parse_unsigned(row[3]).value_or(0) : 0});
   }
   return tables;
 }
@@ -198,6 +200,17 @@ std::optional<std::string> Catalog::highest(const Selection& selection, const Ta
   return rows.empty() ? std::nullopt : std::optional(tagged(column, first_value(rows)));
 }
 
+std::string Catalog::is_settled(const TargetColumn& column) const {
+  const Kind kind = column.type.type.kind;
+  if (sql_->product == kSqlServer)
+    return kind == Kind::binary && column.is_generated ? quote(column.name) + " < MIN_ACTIVE_ROWVERSION()"
+                                                       : "";
+  if (sql_->product == kSqlite || (kind != Kind::timestamp && kind != Kind::timestamp_offset)) return "";
+  return quote(column.name) +
+         " < (SELECT coalesce(min(xact_start), 'infinity') FROM pg_stat_activity WHERE backend_xid IS NOT "
+         "NULL AND datname = current_database())";
+}
+
 bool Catalog::has_rows(const Selection& selection) const {
   return session_->probe(select_statement(selection, quoting_, "1")).has_value();
 }
@@ -224,14 +237,6 @@ std::string Catalog::literal_of(const std::string& value) const {
     literal = "E" + literal;
   }
   return literal;
-}
-
-Selection narrowed(Selection selection, const std::string& condition) {
-  if (condition.empty()) return selection;
-  // The line break ends a trailing comment.
-  selection.where =
-      selection.where.empty() ? condition : fmt::format("({}\n) AND ({})", selection.where, condition);
-  return selection;
 }
 
 }  // namespace tablehaul

@@ -19,6 +19,7 @@ class Catalog {
   struct Table {
     loading::TableName name;
     uint64_t bytes = 0;  // roughly
+    uint64_t id = 0;     // only if others inherit from it, so that it shows their rows too
   };
   std::vector<Table> tables() const;
 
@@ -44,6 +45,8 @@ class Catalog {
   std::vector<std::string> boundaries(const Selection& selection, const loading::TargetTable& table,
                                       const loading::TargetColumn& column, size_t count) const;
   std::optional<std::string> highest(const Selection& selection, const loading::TargetColumn& column) const;
+  // The condition that no open transaction can still commit a lower value. Empty if that cannot be told.
+  std::string is_settled(const loading::TargetColumn& column) const;
   bool has_rows(const Selection& selection) const;
 
   // Closes the connection, and so any view. After that, only these two may be called.
@@ -61,8 +64,5 @@ class Catalog {
   Quoting quoting_;
   const CatalogSql* sql_;
 };
-
-// Narrows the selection to the rows that also meet `condition`.
-Selection narrowed(Selection selection, const std::string& condition);
 
 }  // namespace tablehaul

@@ -55,6 +55,14 @@ std::string Quoting::names(std::span<const std::string> list, std::string_view s
   return joined;
 }
 
+Selection narrowed(Selection selection, const std::string& condition) {
+  if (condition.empty()) return selection;
+  // The line break ends a trailing comment.
+  selection.where =
+      selection.where.empty() ? condition : fmt::format("({}\n) AND ({})", selection.where, condition);
+  return selection;
+}
+
 std::string select_statement(const Selection& selection, Quoting quoting, std::string select_list) {
   if (select_list.empty())
     select_list = selection.columns.empty() ? "*" : quoting.names(selection.columns, ", ");

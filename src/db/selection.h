@@ -39,6 +39,9 @@ struct Quoting {
 
 inline constexpr Quoting kDoubleQuotes{.open = '"', .close = '"'};
 
+// Narrows the selection to the rows that also meet `condition`.
+Selection narrowed(Selection selection, const std::string& condition);
+
 // SELECT `select_list` from the table, with its condition. An empty list means the selection's columns.
 std::string select_statement(const Selection& selection, Quoting quoting, std::string select_list = {});
 

@@ -11,10 +11,6 @@ namespace {
 
 using loading::Session;
 
-loading::TableName journal_in(const std::string& schema) {
-  return {.schema = schema, .table = std::string(loading::kOwnPrefix) + "journal"};
-}
-
 // With nothing in it that any database could take for an escape.
 std::string literal(std::string_view text) {
   std::string plain = "'";
@@ -36,6 +32,10 @@ void create_journal(Session& session, const std::string& schema) {
 }
 
 }  // namespace
+
+loading::TableName journal_in(const std::string& schema) {
+  return {.schema = schema, .table = std::string(loading::kOwnPrefix) + "journal"};
+}
 
 void SharedSession::use(const std::function<void(Session&)>& action) {
   const std::scoped_lock lock(mutex_);

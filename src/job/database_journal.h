@@ -34,6 +34,8 @@ class SharedSession {
   std::map<std::string, bool> has_journal_;
 };
 
+loading::TableName journal_in(const std::string& schema);
+
 // Rows of the table _tablehaul_journal, which a load can write in its own transaction.
 class DatabaseJournal final : public Journal {
  public:

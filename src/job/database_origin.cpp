@@ -13,7 +13,7 @@ namespace {
 
 using loading::TargetColumn;
 
-const std::string kNoRows = "1 = 0";
+constexpr const char* kNoRows = "1 = 0";
 
 class TableOrigin final : public Origin {
  public:
@@ -30,10 +30,11 @@ class TableOrigin final : public Origin {
       throw Error(Cause::usage,
                   fmt::format("\"{}\" is text, and a watermark is a number, a date, a time or a rowversion",
                               column.name));
-    const std::string source =
-        fingerprint(fmt::format("{} {:?} {}", table_.name.shown(), column.name, given_.selection.where));
+    const std::string source = fingerprint(fmt::format("{} {} {:?} {}", given_.database, table_.name.shown(),
+                                                       column.name, given_.selection.where));
     if (!plan.from.column.empty() && plan.from.source != source)
-      throw Error(Cause::conflict, "the destination's watermark is of another table, column or --where",
+      throw Error(Cause::conflict,
+                  "the destination's watermark is of another database, table, column or --where",
                   "Give the same again, or copy everything with --mode replace.");
     if (catalog().has_rows(narrowed(given_.selection, catalog().quote(column.name) + " IS NULL")))
       throw Error(
@@ -41,8 +42,7 @@ class TableOrigin final : public Origin {
           fmt::format("some rows have NULL in \"{}\", so no watermark would ever reach them", column.name),
           "Fill the column, or leave those rows out with --where.");
     plan.to = plan.from;
-    const std::optional<std::string> highest =
-        catalog().highest(narrowed(given_.selection, since(plan)), column);
+    const std::optional<std::string> highest = highest_that_is_settled(plan, column);
     if (!highest) return;
     Selection top = narrowed(given_.selection, catalog().compare(column.name, "=", *highest));
     top.columns = {column.name};
@@ -52,7 +52,8 @@ class TableOrigin final : public Origin {
       throw Error(Cause::conflict,
                   fmt::format("the row with the highest \"{}\" has just changed", column.name),
                   "Run it again.", Error::Retry::may_help);
-    plan.to = {.column = column.name, .source = source, .value = *highest, .value_hash = *hash};
+    plan.to = {
+        .column = column.name, .source = source, .value = *highest, .value_hash = *hash, .key = table_.key};
   }
 
   std::optional<std::string> divide(TablePlan& plan) override {
@@ -127,6 +128,24 @@ class TableOrigin final : public Origin {
     if (!is_connected_) catalog_ = std::make_unique<Catalog>(given_.connect(stop_));
     is_connected_ = true;
     return *catalog_;
+  }
+
+  std::optional<std::string> highest_that_is_settled(const TablePlan& plan, const TargetColumn& column) {
+    const Selection rest = narrowed(given_.selection, since(plan));
+    std::optional<std::string> highest = catalog().highest(rest, column);
+    if (!highest && is_number(column.type.type.kind) && catalog().has_rows(given_.selection))
+      throw Error(Cause::conflict,
+                  fmt::format("every \"{}\" is below the watermark, so the numbering may have begun again",
+                              column.name),
+                  "If so, copy everything with --mode replace. If the last rows were deleted, run it when "
+                  "there are new ones.");
+    const std::string settled = catalog().is_settled(column);
+    if (!highest || settled.empty() ||
+        catalog().has_rows(narrowed(narrowed(rest, settled), catalog().compare(column.name, "=", *highest))))
+      return highest;
+    given_.note(
+        "the newest rows are left for the next copy, since an open transaction could still add earlier ones");
+    return catalog().highest(narrowed(rest, settled), column);
   }
 
   // Also describes the table.

@@ -22,10 +22,13 @@ class DatasetLanding final : public Landing {
     return text.empty() ? Watermark() : from_text<Watermark>(text, describe());
   }
 
+  bool is_empty() override {
+    return !std::ranges::any_of(read_manifest(folder_, stop_).value_or(Manifest()).parts, &Part::rows);
+  }
+
   TypesWanted check(Mode mode) override {
     // As with a table, one that has no rows is as good as none.
-    const std::optional<Manifest> old = mode != options_.mode ? read_manifest(folder_, stop_) : std::nullopt;
-    if (!old || std::ranges::any_of(old->parts, &Part::rows)) options_.mode = mode;
+    if (mode != options_.mode && !is_empty()) options_.mode = mode;
     make_dataset_destination(folder_, options_)->check(stop_);
     return nullptr;
   }

@@ -7,7 +7,7 @@
 
 namespace tablehaul {
 
-inline const std::string kPlanRecord = "plan";
+inline constexpr const char* kPlanRecord = "plan";
 
 // Records are named for their plan, so that those of a dead one never count.
 inline std::string record_prefix(const TablePlan& plan) { return plan.id + "-unit-"; }
@@ -31,6 +31,9 @@ class Landing {
 
   // Of the rows that it holds. It has no column if there is none.
   virtual Watermark watermark() = 0;
+
+  // False if that cannot be told.
+  virtual bool is_empty() = 0;
 
   // Refuses a destination that the mode does not allow. For the result, see Source::leave_text_to.
   virtual TypesWanted check(Mode mode) = 0;
@@ -63,6 +66,10 @@ std::unique_ptr<Landing> make_dataset_landing(Location folder, OutputOptions opt
 // What the loads report is added to `report`.
 std::unique_ptr<Landing> make_table_landing(loading::Load load, std::shared_ptr<SharedSession> shared,
                                             loading::LoadReport& report, std::stop_token stop);
+
+// For a load that has no plan, inside its transaction. A table that has been made or filled anew is no longer
+// where its watermark says.
+void forget_watermark(loading::Session& session, const loading::LoadOptions& options);
 
 // The plan's new watermark, with the units' ties.
 Watermark reached_by(const TablePlan& plan, std::span<const UnitRecord> units);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "db/load/session.h"
+#include "format/records.h"
 #include "job/table_plan.h"
 #include "job/watermark.h"
 
@@ -50,6 +51,8 @@ struct DatabaseOrigin {
   loading::Connect connect;  // null if it has no catalog
   MakeSource make_source;
   bool may_repeat_rows = false;
+  std::string database;  // its server and name
+  Note note;
 };
 
 std::unique_ptr<Origin> make_database_origin(DatabaseOrigin origin, std::stop_token stop);

@@ -13,7 +13,7 @@ namespace {
 
 using namespace loading;
 
-const std::string kWatermarkRecord = "watermark";
+constexpr const char* kWatermarkRecord = "watermark";
 
 // A load that owns what a Destination only refers to.
 class OwnLoad final : public Destination {
@@ -75,12 +75,15 @@ class TableLanding final : public Landing {
   // That of a table which has since been dropped or emptied would leave the old rows out.
   Watermark watermark() override {
     const std::optional<std::string> text = journal().read(kWatermarkRecord);
-    if (!text) return {};
-    const TargetTable table = is_routed() ? TargetTable() : target();
-    const bool has_rows = is_routed() || (table.exists && shared_->get([&](Session& session) {
-                            return session.probe("SELECT 1 FROM " + session.quote(table.name));
-                          }));
-    return has_rows ? from_text<Watermark>(*text, describe()) : Watermark();
+    return text && !is_empty() ? from_text<Watermark>(*text, describe()) : Watermark();
+  }
+
+  bool is_empty() override {
+    if (is_routed()) return false;
+    const TargetTable table = target();
+    return !table.exists || !shared_->get([&](Session& session) {
+      return session.probe("SELECT 1 FROM " + session.quote(table.name));
+    });
   }
 
   TypesWanted check(Mode mode) override {
@@ -222,7 +225,8 @@ class TableLanding final : public Landing {
 
   void record_commit(Session& session, const TablePlan& plan, std::span<const UnitRecord> units) {
     journal().insert(session, commit_name(plan), "{}");
-    if (plan.to.column.empty() && load_.options.mode != Mode::replace) return;
+    if (plan.to.column.empty() && (load_.options.mode == Mode::append || load_.options.mode == Mode::upsert))
+      return;
     journal().erase(session, kWatermarkRecord);
     if (!plan.to.column.empty())
       journal().insert(session, kWatermarkRecord, to_text(reached_by(plan, units)));
@@ -240,6 +244,17 @@ class TableLanding final : public Landing {
 };
 
 }  // namespace
+
+void forget_watermark(Session& session, const LoadOptions& options) {
+  const TablePattern pattern(options.into);
+  if (session.is_dry() || !pattern.fields().empty()) return;
+  TableName name = pattern.name_for({});
+  if (!session.describe(journal_in(name.schema)).exists) return;
+  name.table = options.fold(name.table);
+  name = session.describe(name).name;
+  DatabaseJournal(nullptr, name.schema, session.traits().ignores_case ? fold_case(name.table) : name.table)
+      .erase(session, kWatermarkRecord);
+}
 
 std::unique_ptr<Landing> make_table_landing(Load load, std::shared_ptr<SharedSession> shared,
                                             LoadReport& report, std::stop_token stop) {

@@ -8,14 +8,15 @@
 
 namespace tablehaul {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Watermark, column, source, value, value_hash, columns, ties)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Watermark, column, source, value, value_hash, key, columns, ties)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Division, column, bounds, units, consistency, outlives_run)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TablePlan, id, round, options, source_state, destination_state, division,
                                    from, to)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(UnitRecord, rows, bytes, parts, rejects, counts, consistency, start, end,
                                    reading, working, writing, manifest, changes, tie_columns, ties)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableRecord, round, options, consistency, units, verification)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceTable, schema, name, bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableRecord, round, options, consistency, units, verification, files,
+                                   awaits_sql)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceTable, schema, name, bytes, id)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobRecord, round, is_complete, tables)
 
 constexpr int kFormatVersion = 1;

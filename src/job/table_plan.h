@@ -16,8 +16,9 @@ struct Watermark {
   std::string source;  // a fingerprint of the table and its condition
   std::string value;   // as Catalog has it
   uint64_t value_hash = 0;
-  std::string columns;         // a fingerprint of those that `ties` cover
-  std::vector<uint64_t> ties;  // the hashes of the rows that were copied with just that value
+  std::vector<std::string> key;  // the table's, by which a row is known even if it has changed
+  std::string columns;           // a fingerprint of those that `ties` cover
+  std::vector<uint64_t> ties;    // the hashes of the rows that were copied with just that value
 
   bool operator==(const Watermark&) const = default;
 };
@@ -68,12 +69,15 @@ struct TableRecord {
   std::string consistency;
   std::vector<UnitRecord> units;  // without manifests and ties
   std::string verification;
+  std::string files;        // a fingerprint of the source's, if it is files
+  bool awaits_sql = false;  // that is to run after it
 };
 
 struct SourceTable {
   std::string schema;
   std::string name;
   uint64_t bytes = 0;
+  uint64_t id = 0;  // as Catalog has it
 };
 
 // One run of a job through all its tables, however often it is resumed.

@@ -59,6 +59,7 @@ UnitRecord record_of(const Tally& tally, const Rejects& rejects, const MemoryBud
 }
 
 bool Transfer::start(Start how) {
+  is_committed_ = false;
   // Another process may store its plan between our look and our own.
   while (!resume(how)) {
     if (options_.before) options_.before();
@@ -97,7 +98,9 @@ bool Transfer::resume(Start how) {
   plan_ = from_text<TablePlan>(*text, landing_.describe());
   const bool restarts = std::exchange(options_.restarts, false);
   is_committed_ = landing_.is_committed(plan_);
-  if (is_committed_ && !restarts && plan_.round == options_.round && plan_.options == options_.fingerprints) {
+  // Within a round, a table is loaded once, whatever has been edited since.
+  if (is_committed_ && !restarts && plan_.round == options_.round &&
+      (!plan_.round.empty() || plan_.options == options_.fingerprints)) {
     options_.note("an earlier run has committed every row");
     return true;
   }

@@ -74,6 +74,7 @@ class Transfer {
   const TablePlan& rehearse();
 
   const TablePlan& plan() const { return plan_; }
+  bool is_committed() const { return is_committed_; }
 
   // Runs the chosen units that have no record.
   void run(const std::function<bool(size_t unit)>& is_mine);

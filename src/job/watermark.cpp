@@ -25,13 +25,15 @@ void check_tie_count(size_t count, const std::string& column) {
 
 class TieChunk final : public Chunk {
  public:
-  TieChunk(std::unique_ptr<Chunk> inner, const Schema& schema, size_t key, const TablePlan& plan, Ties& ties)
+  TieChunk(std::unique_ptr<Chunk> inner, const Schema& schema, size_t key, const std::vector<size_t>& hashed,
+           const TablePlan& plan, Ties& ties)
       : inner_(std::move(inner)),
         key_(key),
         plan_(plan),
         ties_(ties),
         key_hasher_(hasher_for(schema[key], /*is_key=*/true)) {
-    for (const Field& field : schema) hashers_.push_back(hasher_for(field, /*is_key=*/false));
+    for (const size_t index : hashed)
+      hashers_.emplace_back(index, hasher_for(schema[index], /*is_key=*/false));
   }
 
   std::optional<size_t> read(size_t target) override { return inner_->read(target); }
@@ -46,8 +48,7 @@ class TieChunk final : public Chunk {
         !std::ranges::contains(keys, plan_.from.value_hash))
       return true;
     std::vector<uint64_t> rows(batch.rows);
-    for (size_t index = 0; index < hashers_.size(); ++index)
-      add_to_rows(hashers_[index].hash(batch.columns[index]), rows);
+    for (auto& [index, hasher] : hashers_) add_to_rows(hasher.hash(batch.columns[index]), rows);
     std::vector<RowProblem> copied;
     const std::scoped_lock lock(ties_.mutex);
     for (size_t row = 0; row < batch.rows; ++row) {
@@ -86,7 +87,7 @@ class TieChunk final : public Chunk {
   const TablePlan& plan_;
   Ties& ties_;
   ValueHasher key_hasher_;
-  std::vector<ValueHasher> hashers_;
+  std::vector<std::pair<size_t, ValueHasher>> hashers_;
   std::vector<size_t> kept_rows_;
   std::vector<uint64_t> met_;
   std::vector<uint64_t> found_;
@@ -97,14 +98,20 @@ class TieReader final : public Reader {
   TieReader(std::unique_ptr<Reader> inner, const TablePlan& plan, bool may_repeat, Ties& ties)
       : inner_(std::move(inner)), plan_(plan), ties_(ties) {
     std::vector<std::string> names;
-    std::string columns;
-    for (const Field& field : schema())
-      columns += fmt::format("{:?} {},", names.emplace_back(field.name),
-                             name_of(type_to_compare(field.type, field.type)));
+    for (const Field& field : schema()) names.push_back(field.name);
     const std::optional<size_t> key = find_name(names, plan.to.column);
     if (!key)
       throw Error(Cause::usage, fmt::format("--columns must include the watermark, \"{}\"", plan.to.column));
     key_ = *key;
+    const auto is_read = [&](const std::string& name) { return std::ranges::contains(names, name); };
+    const bool has_key = !plan.to.key.empty() && std::ranges::all_of(plan.to.key, is_read);
+    std::string columns;
+    for (size_t index = 0; index < names.size(); ++index) {
+      if (has_key && index != key_ && !std::ranges::contains(plan.to.key, names[index])) continue;
+      hashed_.push_back(index);
+      columns += fmt::format("{:?} {},", names[index],
+                             name_of(type_to_compare(schema()[index].type, schema()[index].type)));
+    }
     ties.columns = fingerprint(columns);
     if (!may_repeat && !plan.from.column.empty() && plan.from.columns != ties.columns)
       throw Error(
@@ -113,12 +120,13 @@ class TieReader final : public Reader {
           "Copy once with --mode upsert, or everything with --mode replace.");
     ties.found.clear();
     ties.unmet.clear();
+    if (has_key && may_repeat) return;  // the rest of such a row may have changed
     for (const uint64_t hash : plan.from.ties) ++ties.unmet[hash];
   }
 
   const Schema& schema() const override { return inner_->schema(); }
   std::unique_ptr<Chunk> make_chunk(Losses& losses) override {
-    return std::make_unique<TieChunk>(inner_->make_chunk(losses), schema(), key_, plan_, ties_);
+    return std::make_unique<TieChunk>(inner_->make_chunk(losses), schema(), key_, hashed_, plan_, ties_);
   }
 
  private:
@@ -126,6 +134,7 @@ class TieReader final : public Reader {
   const TablePlan& plan_;
   Ties& ties_;
   size_t key_ = 0;
+  std::vector<size_t> hashed_;
 };
 
 class TieSource final : public Source {

@@ -42,7 +42,12 @@ struct MemoryBudget {
   size_t longest_row() const { return std::min<size_t>(total / 4, 1'000'000'000); }
 
   // One lane more than threads, since one is mostly waiting for the source or the destination.
-  size_t lanes() const { return threads == 1 ? 1 : std::min<size_t>(threads + 1, chunks() / chunk()); }
+  size_t lanes() const {
+    // Each column of a row group also has an encoder, with its dictionary.
+    const size_t most =
+        makes_row_groups ? (total - kProgram) / (2 * chunk() + columns * 24 * kKiB) : SIZE_MAX;
+    return threads == 1 ? 1 : std::min({size_t{threads} + 1, chunks() / chunk(), std::max<size_t>(most, 1)});
+  }
 };
 
 }  // namespace tablehaul

@@ -58,8 +58,10 @@ std::optional<std::string> RecordScreen::substitute_for(const Field& field) cons
 }
 
 void RecordScreen::check(Batch& batch, Losses& losses, std::vector<RowProblem>& problems) {
-  for (Column& column : rules_.null_marker ? std::span(batch.columns) : std::span<Column>())
-    std::swap(column, apply_null_marker(column, *rules_.null_marker, scratch_, losses));
+  if (const std::optional<std::string>& marker = rules_.null_marker) {
+    for (Column& column : batch.columns)
+      std::swap(column, apply_null_marker(column, *marker, scratch_, losses));
+  }
 
   for (const std::string& name : rules_.required) {
     const Column* column = find_column(batch, name);

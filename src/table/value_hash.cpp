@@ -58,10 +58,20 @@ Type type_to_compare(const Type& left, const Type& right) {
 
 std::span<const uint64_t> ValueHasher::hash(const Column& column) {
   hashes_.resize(column.rows);
+  hash_as_type(column);
+  for (size_t row = 0; keeps_zeros_ && row < column.rows; ++row) {
+    const std::string_view text = column.bytes_at(row);
+    if (text.starts_with('+') || (text.size() > 1 && text[0] == '0' && text[1] >= '0' && text[1] <= '9'))
+      hashes_[row] = hash_bytes(text);
+  }
+  return hashes_;
+}
+
+void ValueHasher::hash_as_type(const Column& column) {
   const Column& given = is_stored_as(column.type, type_) ? column : as_text(column, text_);
   if (is_stored_as(given.type, type_)) {
     hash_stored(given);
-    return hashes_;
+    return;
   }
   std::vector<size_t> misfits;
   Losses none;
@@ -72,7 +82,6 @@ std::span<const uint64_t> ValueHasher::hash(const Column& column) {
                typed_, none, [&](size_t row, Misfit /*misfit*/) { misfits.push_back(row); });
   hash_stored(typed_);
   for (const size_t row : misfits) hashes_[row] = hash_bytes(given.bytes_at(row));
-  return hashes_;
 }
 
 void ValueHasher::hash_stored(const Column& column) {

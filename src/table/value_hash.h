@@ -28,7 +28,10 @@ Type type_to_compare(const Type& left, const Type& right);
 // hashed as its text.
 class ValueHasher {
  public:
-  ValueHasher(const Field& field, const Type& type) : spelling_(field.spelling), type_(type) {}
+  ValueHasher(const Field& field, const Type& type)
+      : spelling_(field.spelling),
+        type_(type),
+        keeps_zeros_(field.type.kind == Kind::string && !field.source_type.empty() && is_number(type.kind)) {}
 
   // One for each row. They hold until the next call.
   std::span<const uint64_t> hash(const Column& column);
@@ -37,10 +40,12 @@ class ValueHasher {
   void ignore_offsets() { ignores_offsets_ = true; }
 
  private:
+  void hash_as_type(const Column& column);
   void hash_stored(const Column& column);
 
   Spelling spelling_;
   Type type_;
+  bool keeps_zeros_;  // where text is a column's declared type, 007 is not 7
   bool ignores_offsets_ = false;
   Column text_;
   Column typed_;

@@ -73,3 +73,9 @@ def test_the_password_stays_secret(postgres, name):
     ).failed("password")
     assert "Planted" not in outcome.err + outcome.out.decode()
     tablehaul("doctor", "odbc:Driver=/no/such.so").failed("odbcinst -j")
+
+
+@pytest.mark.parametrize("value", ["'infinity'::date", "'0044-03-15 BC'::timestamp", "1234.56::money"])
+def test_what_the_driver_would_change_is_refused(postgres, value):
+    postgres.sql("DROP TABLE IF EXISTS odd", f"CREATE TABLE odd AS SELECT {value} v")
+    tablehaul("copy", postgres.odbc(), "-", "--table", "odd").failed("postgres://")

@@ -2,6 +2,7 @@
 
 #include "db/mssql/tds/result_reader.h"
 #include "db/mssql/tds/value_decoder.h"
+#include "db/row_reader.h"
 #include "format/delimited/delimited_formatter.h"
 #include "support.h"
 

@@ -18,17 +18,21 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-const Names kSqlKeys{"before", "after", "source-before", "source-after"};
-const Names kJobKeys{"name",    "connections", "source", "destination", "journal",  "include",
-                     "exclude", "parallel",    "memory", "threads",     "defaults", "tables"};
-const Names kTableKeys{"verb", "source", "destination", "verify"};
+constexpr auto kSqlKeys =
+    std::to_array<std::string_view>({"before", "after", "source-before", "source-after"});
+constexpr auto kJobKeys =
+    std::to_array<std::string_view>({"name", "connections", "source", "destination", "journal", "include",
+                                     "exclude", "parallel", "memory", "threads", "defaults", "tables"});
+constexpr auto kTableKeys = std::to_array<std::string_view>({"verb", "source", "destination", "verify"});
 // The job or its command line decides these.
-const Names kNotForTables{"parallel", "memory", "threads", "json", "quiet", "dry-run", "restart", "shard"};
+constexpr auto kNotForTables = std::to_array<std::string_view>(
+    {"parallel", "memory", "threads", "json", "quiet", "dry-run", "restart", "shard"});
 constexpr std::array<std::string_view, 3> kVerbs{"copy", "recode", "manifest"};
 
-Names joined(Names first, const Names& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
+Names joined(const auto& first, const auto& second) {
+  Names names(first.begin(), first.end());
+  names.insert(names.end(), second.begin(), second.end());
+  return names;
 }
 
 Names table_keys_for(std::string_view verb) {

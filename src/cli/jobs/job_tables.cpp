@@ -116,17 +116,13 @@ JobTable table_of(const JobFile& job, const TableName& name, const std::vector<T
   refuse_if(
       table.verifies && (table.verb != "copy" || (options.mode == Mode::append && options.watermark.empty())),
       "cannot be verified, which takes a copy that holds only its source's rows");
+  const RecordRules& rules = options.input.rules;
+  refuse_if(table.verifies && (!options.allowed_losses.empty() || rules.null_marker || rules.newline ||
+                               !rules.substitutes.empty()),
+            "cannot be verified, since its options change values");
   refuse_if(options.mode == Mode::append && (is_redshift(options.endpoints[1]) || table.verb == "manifest"),
             "appends to Redshift, which a resumed job could do twice");
   return table;
-}
-
-std::string place_of(const JobTable& table) {
-  const std::string& destination = table.options.endpoints[1];
-  return is_database(destination)
-             ? fmt::format("{} in {}", fold_case(fmt::to_string(fmt::join(table.options.load.into, "."))),
-                           describe_database(destination))
-             : mask_secrets(destination);
 }
 
 std::vector<TableName> patterns_in(const std::vector<std::string>& texts) {
@@ -174,6 +170,14 @@ std::vector<std::vector<size_t>> parents_of(const std::vector<JobTable>& tables,
 
 }  // namespace
 
+std::string place_of(const JobTable& table) {
+  const std::string& destination = table.options.endpoints[1];
+  return is_database(destination)
+             ? fmt::format("{} in {}", fold_case(fmt::to_string(fmt::join(table.options.load.into, "."))),
+                           describe_database(destination))
+             : mask_secrets(destination);
+}
+
 std::vector<SourceTable> list_source_tables(const JobFile& job, const std::stop_token& stop) {
   const loading::Connect connect = connector_of_source(access_options(job), stop);
   const std::optional<Catalog> catalog =
@@ -181,7 +185,8 @@ std::vector<SourceTable> list_source_tables(const JobFile& job, const std::stop_
   std::vector<SourceTable> listed;
   if (!catalog || !catalog->is_known()) return listed;
   for (const Catalog::Table& table : catalog->tables())
-    listed.push_back({.schema = table.name.schema, .name = table.name.table, .bytes = table.bytes});
+    listed.push_back(
+        {.schema = table.name.schema, .name = table.name.table, .bytes = table.bytes, .id = table.id});
   return listed;
 }
 
@@ -192,11 +197,13 @@ std::vector<JobTable> choose_tables(const JobFile& job, const std::vector<Source
   std::ranges::copy(patterns_in(job.values_of("include")), std::back_inserter(wanted));
   const std::vector<TableName> excluded = patterns_in(job.values_of("exclude"));
   std::map<TableName, std::optional<uint64_t>> chosen;
+  std::map<TableName, uint64_t> inherited;
   for (const TableName& pattern : wanted) {
     bool is_found = false;
     for (const SourceTable& table : listed) {
       if (!matches({table.schema, table.name}, pattern)) continue;
       chosen[{table.schema, table.name}] = table.bytes;
+      if (table.id != 0 && is_glob(pattern.shown())) inherited[{table.schema, table.name}] = table.id;
       is_found = true;
     }
     // It may be a view, a query, files, or in a database that we cannot list.
@@ -211,6 +218,10 @@ std::vector<JobTable> choose_tables(const JobFile& job, const std::vector<Source
     if (std::ranges::any_of(excluded, std::bind_front(matches, name))) continue;
     JobTable& table = tables.emplace_back(table_of(job, name, entries));
     table.bytes = bytes;
+    // Its heirs are tables of their own.
+    if (inherited.contains(name) && table.options.selection.query.empty())
+      table.options.selection =
+          narrowed(table.options.selection, fmt::format("tableoid = {}", inherited[name]));
     if (const auto [other, is_new] = places.try_emplace(place_of(table), table.name); !is_new)
       throw Error(
           Cause::usage,

@@ -16,6 +16,9 @@ struct JobTable {
   std::vector<size_t> parents;  // earlier tables that its foreign keys refer to
 };
 
+// Its destination, without secrets.
+std::string place_of(const JobTable& table);
+
 // Every table of the job's source, if that is a database that we can ask.
 std::vector<SourceTable> list_source_tables(const JobFile& job, const std::stop_token& stop);
 

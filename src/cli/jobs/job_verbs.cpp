@@ -11,6 +11,7 @@
 #include "cli/jobs/table_task.h"
 #include "cli/progress.h"
 #include "cli/verbs.h"
+#include "table/value_hash.h"
 
 namespace tablehaul {
 namespace {
@@ -42,6 +43,9 @@ class JobCommand {
     Buffer::set_heap_limit(command_.budget.heap());
     if (command_.dry_run) return rehearse();
     JobJournal journal(file_, command_.budget, stop_);
+    const std::unique_ptr<loading::Session> claim =
+        stage_ == Stage::whole || stage_ == Stage::plan ? claim_job() : nullptr;
+    const bool is_finalizing = stage_ == Stage::finalize;
     JobRecord record = open_round(journal);
     // The journal is all that a late task or a second finalize needs.
     if (record.is_complete) stage_ = Stage::status;
@@ -54,7 +58,10 @@ class JobCommand {
       record.is_complete = true;
       journal.update(record);
     }
-    outcome_.is_complete = record.is_complete;
+    outcome_.is_complete = record.is_complete && is_all_done;
+    if (is_finalizing && record.is_complete && !is_all_done)
+      throw Error(Cause::conflict, "the job has tables that were not part of its last run",
+                  "Run tablehaul plan again.");
     return conclude();
   }
 
@@ -72,6 +79,21 @@ class JobCommand {
     }
     if (command_.json) print_json(stdout, json);
     return kExitComplete;
+  }
+
+  // A second run's `before` could delete what the first has just loaded. The claim ends with its connection.
+  std::unique_ptr<loading::Session> claim_job() const {
+    const loading::Connect connect = connector_of_destination(access_options(file_), stop_);
+    std::unique_ptr<loading::Session> session = connect ? connect(stop_) : nullptr;
+    if (!session || session->traits().has_one_writer)
+      return nullptr;  // as SQLite and ODBC have, which know no claims
+    // The server takes a moment to notice a run that was killed.
+    for (int tries = 0; !session->try_claim(fingerprint("job " + file_.name)); ++tries) {
+      if (tries == 10 || !sleep_for(std::chrono::milliseconds(200), stop_))
+        throw Error(Cause::conflict, fmt::format("the job {} is running already", file_.name),
+                    "tablehaul status shows how far it has got.");
+    }
+    return session;
   }
 
   JobRecord open_round(JobJournal& journal) {

@@ -25,7 +25,7 @@ class TableTask {
         outcome_(outcome),
         options_(table.options),
         stage_(context.stage),
-        fingerprint_(fingerprint(fmt::format("{}", fingerprints_of(table.options)))) {
+        fingerprint_(fingerprint(fmt::format("{} {}", fingerprints_of(table.options), place_of(table)))) {
     options_.budget = context.command.budget;
     options_.restarts = context.command.restarts;
     options_.cluster = context.command.cluster;
@@ -52,23 +52,67 @@ class TableTask {
     }
     // A table that always fails must not keep the others from getting their new rows.
     const bool goes_again = stage_ == Stage::whole && !options_.watermark.empty();
-    if (!goes_again && take_record()) {
-      if (stage_ == Stage::status) return;
-      if (outcome_.record.options != fingerprint_)
-        throw Error(Cause::conflict, "it is done, but with other options",
-                    "Pass --restart to begin the job again.");
-      if (copy_) copy_->transfer().close_if_committed();
-    } else if (stage_ == Stage::status) {
-      look_at_plan();
-    } else {
-      copy_ ? run_units() : run_in_one_piece();
+    if (stage_ == Stage::status) {
+      if (!take_record()) look_at_plan();
+      return;
     }
-    if (outcome_.state == State::done && table_.verifies && commits() &&
-        outcome_.record.verification != kVerified)
-      verify();
+    if (stage_ != Stage::shard) files_ = state_of_files();
+    if (!goes_again && take_record() && is_still_done()) {
+      if (copy_) copy_->transfer().close_if_committed();
+    } else if (!copy_) {
+      run_in_one_piece();
+    } else if (run_units() && goes_again) {
+      run_units();
+    }
+    if (outcome_.state != State::done || !commits()) return;
+    if (std::exchange(outcome_.record.awaits_sql, false)) {
+      run_hooks("after");
+      context_.journal.write(table_.name, outcome_.record);
+    }
+    if (table_.verifies && outcome_.record.verification != kVerified) verify();
   }
 
  private:
+  // Empty if the source is not files, or they are gone.
+  std::string state_of_files() const {
+    if (!setup_ || is_database(options_.endpoints[0])) return "";
+    std::string files;
+    try {
+      for (const InputFile& file : list_files(
+                                       locate_to_read(options_.endpoints[0], options_),
+                                       make_locator(options_), [](const std::string&) {}, context_.stop)
+                                       .files)
+        files += fmt::format("{:?} {},", file.location.key, file.object.value_or(ObjectInfo()).version);
+    } catch (const Error& failure) {
+      if (failure.cause() != Cause::missing) throw;
+      return "";
+    }
+    return fingerprint(files);
+  }
+
+  bool is_still_done() {
+    const TableRecord& record = outcome_.record;
+    const bool has_other_files = !files_.empty() && !record.files.empty() && files_ != record.files;
+    if (record.options != fingerprint_ || has_other_files)
+      throw Error(Cause::conflict,
+                  fmt::format("it is done, but its {} changed since",
+                              has_other_files ? "source files have" : "options or destination have"),
+                  "Pass --restart to begin the job again.");
+    // Its SQL may have moved the rows on.
+    if (!copy_ || stage_ == Stage::shard || has_sql_after() || outcome_.total().rows == 0 ||
+        !copy_->landing().is_empty())
+      return true;
+    tell("it was done, but its rows are gone");
+    is_redone_ = true;
+    outcome_ = {.name = table_.name};
+    return false;
+  }
+
+  bool has_sql_after() const {
+    return find_setting(table_.settings, "after") != nullptr ||
+           find_setting(table_.settings, "source-after") != nullptr;
+  }
+
   bool commits() const { return stage_ == Stage::whole || stage_ == Stage::finalize; }
 
   bool splits() const {
@@ -116,8 +160,10 @@ class TableTask {
       outcome_.record.units.push_back(from_text<UnitRecord>(unit, table_.name));
   }
 
-  void run_units() {
+  // Returns whether it only had to finish what an earlier run had committed.
+  bool run_units() {
     Transfer& transfer = copy_->transfer();
+    bool was_committed = false;
     context_.watch(table_, &transfer);
     try {
       with_retries(
@@ -127,7 +173,11 @@ class TableTask {
           },
           setup_->note, context_.stop);
       // Another process may have finished the table, and closed its plan, since we looked.
-      if (options_.watermark.empty() && take_record()) return transfer.close();
+      if (options_.watermark.empty() && !is_redone_ && take_record()) {
+        transfer.close();
+        return false;
+      }
+      was_committed = transfer.is_committed();
       outcome_.state = State::started;
       outcome_.planned_units = transfer.plan().division.units;
       // A load of one unit commits by itself, so it has to wait for the tables that it refers to.
@@ -135,7 +185,7 @@ class TableTask {
       if (stage_ == Stage::whole || stage_ == (is_last ? Stage::finalize : Stage::shard))
         transfer.run([this](size_t unit) { return is_mine(unit); });
       if (stage_ == Stage::shard) look_at_plan();
-      if (!commits()) return;
+      if (!commits()) return false;
       std::vector<UnitRecord> units = transfer.commit();
       const std::string consistency =
           units.size() == 1 ? units.front().consistency : transfer.plan().division.consistency;
@@ -145,6 +195,7 @@ class TableTask {
       throw;
     }
     transfer.close();
+    return was_committed;
   }
 
   // These commit by themselves, and cannot hold a plan.
@@ -191,8 +242,9 @@ class TableTask {
     outcome_.record = {.round = context_.round,
                        .options = fingerprint_,
                        .consistency = consistency,
-                       .units = std::move(units)};
-    run_hooks("after");
+                       .units = std::move(units),
+                       .files = files_,
+                       .awaits_sql = has_sql_after()};
     context_.journal.write(table_.name, outcome_.record);
     outcome_.state = State::done;
     const UnitRecord sum = outcome_.total();
@@ -213,7 +265,9 @@ class TableTask {
     outcome_.record.verification = verdict.findings.empty() ? kVerified : "different";
     context_.journal.write(table_.name, outcome_.record);
     if (!verdict.findings.empty())
-      throw Error(Cause::value, "the destination differs from its source").with_details(verdict.findings);
+      throw Error(Cause::value, "the destination differs from its source",
+                  "Mend it, or pass --restart with mode: replace.")
+          .with_details(verdict.findings);
   }
 
   const JobTable& table_;
@@ -222,6 +276,8 @@ class TableTask {
   Options options_;
   Stage stage_;
   std::string fingerprint_;
+  std::string files_;
+  bool is_redone_ = false;
   std::unique_ptr<CopySetup> setup_;
   std::unique_ptr<PlannedCopy> copy_;
 };

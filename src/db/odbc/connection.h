@@ -97,8 +97,8 @@ class Statement {
     check(SQLSetStmtAttr(handle(), attribute, value, 0));
   }
   void set(SQLINTEGER attribute, SQLULEN number) const {
-    set(attribute, reinterpret_cast<SQLPOINTER>(number));
-  }  // NOLINT(performance-no-int-to-ptr): ODBC's way
+    set(attribute, reinterpret_cast<SQLPOINTER>(number));  // NOLINT(performance-no-int-to-ptr): ODBC's way
+  }
 
   size_t column_count() const;
   SQLLEN number_of(size_t column, SQLUSMALLINT attribute) const;

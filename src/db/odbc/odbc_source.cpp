@@ -1,6 +1,7 @@
 #include "db/odbc/odbc_source.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -151,6 +152,32 @@ class BlockRows final : public RowReader {
   bool has_ended_ = false;
 };
 
+// It turns infinity into today's date, drops BC, and garbles money, all without a warning.
+void refuse_what_psqlodbc_changes(Connection& connection, const Selection& selection) {
+  const Statement catalog(connection);
+  catalog.execute(
+      fmt::format("SELECT attname, atttypid FROM pg_attribute WHERE attrelid = {}::regclass AND atttypid IN "
+                  "(790, 1082, 1114, 1184)",
+                  enclose(kDoubleQuotes.names(selection.table, "."), '\'', '\'')));
+  std::vector<std::string> tests;
+  for (const std::vector<std::string>& column : catalog.rows()) {
+    if (!selection.columns.empty() && !std::ranges::contains(selection.columns, column[0])) continue;
+    tests.push_back(fmt::format(
+        fmt::runtime(column[1] == "790" ? "{0} IS NOT NULL" : "{0} < '0001-01-01' OR {0} >= '10000-01-01'"),
+        kDoubleQuotes.name(column[0])));
+  }
+  if (tests.empty()) return;
+  const Statement probe(connection);
+  probe.execute(
+      select_statement(narrowed(selection, fmt::to_string(fmt::join(tests, " OR "))), kDoubleQuotes, "1") +
+      " LIMIT 1");
+  if (!probe.rows().empty())
+    throw Error(Cause::value,
+                "the table has money, or a date outside the years 1 to 9999, which PostgreSQL's ODBC driver "
+                "would change",
+                "Read it with postgres:// instead.");
+}
+
 class OdbcSource final : public Source {
  public:
   OdbcSource(Settings settings, Selection selection, StepReport report)
@@ -160,6 +187,7 @@ class OdbcSource final : public Source {
 
   Plan plan(const std::stop_token& stop) override {
     if (!selection_.table.empty()) idle_ = connect(stop);
+    if (idle_ && idle_->product().name == "PostgreSQL") refuse_what_psqlodbc_changes(*idle_, selection_);
     return {
         .units = {{.statement = idle_ ? select_statement(selection_, idle_->quoting()) : selection_.query}},
         .consistency = std::string(selection_.isolation ? name_of(*selection_.isolation) : "as-queried")};

@@ -156,11 +156,12 @@ class PostgresSource final : public Source {
     idle_ = connect(stop);
     // The transaction holds the lock that the description takes, so the columns cannot change before the
     // COPY.
+    // An ALTER that waits for the snapshot's holder would keep a range, and so the holder, waiting for ever.
     // As for pg_dump, a policy that would hide rows is an error.
     idle_->run((selection_.snapshot.empty()
                     ? "BEGIN READ ONLY"
                     : "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT " +
-                          idle_->literal(selection_.snapshot)) +
+                          idle_->literal(selection_.snapshot) + "; SET LOCAL lock_timeout = '5s'") +
                "; SET LOCAL row_security = off");
     columns_ = columns_of(idle_->describe(select_statement(selection_, kDoubleQuotes)).get());
     std::string list;

@@ -14,8 +14,6 @@
 namespace tablehaul::bcp {
 namespace {
 
-constexpr size_t kNeedsMore = RecordLayout::kNeedsMore;
-
 // What the walk needs of a field.
 struct Step {
   enum class Way : uint8_t { fixed, sized_or_null, counted, other };

@@ -63,7 +63,7 @@ const HostType* find_host_type(std::string_view name) {
 }
 
 std::string sql_type_of(const Field& field) {
-  const std::string name = to_lower(field.source_type.substr(0, field.source_type.find('(')));
+  std::string name = to_lower(field.source_type.substr(0, field.source_type.find('(')));
   if (name == "xml" || name == "rowversion" || name == "sql_variant") return name;
   // Another database may have the name for something else.
   if (std::ranges::contains(kHostTypes, name, &HostType::sql) &&

@@ -1,5 +1,7 @@
 #include "store/azure/azure_address.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <utility>
@@ -26,8 +28,8 @@ std::optional<std::string> blob_host(const std::string& host) {
       account.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789") != std::string::npos)
     return std::nullopt;
   for (const std::string cloud : {".core.windows.net", ".core.usgovcloudapi.net", ".core.chinacloudapi.cn"}) {
-    if (host == account + ".blob" + cloud || host == account + ".dfs" + cloud)
-      return account + ".blob" + cloud;
+    std::string blob = fmt::format("{}.blob{}", account, cloud);
+    if (host == blob || host == fmt::format("{}.dfs{}", account, cloud)) return blob;
   }
   return std::nullopt;
 }

@@ -49,7 +49,7 @@ class RedshiftAudience final : public Audience {
     for (const Field& field : schema) {
       const Type& type = columns.emplace_back(usual_fitting(field, dialect)).field.type;
       if (!place_.is_written && !dialect.is_delimited() && type != field.type &&
-          !(type.kind == field.type.kind && has_seconds(type.kind))) {
+          (type.kind != field.type.kind || !has_seconds(type.kind))) {
         throw Error(Cause::value,
                     fmt::format("column \"{}\" is {}, which Redshift cannot load from Parquet", field.name,
                                 name_of(field.type)),

@@ -5,6 +5,8 @@ import json
 
 import pytest
 
+from tests.support.program import wait_until
+
 from .conftest import ids_in
 
 
@@ -125,3 +127,44 @@ def test_the_report_holds_names_and_values_as_text(db, other):
     assert "svg" in tags
     assert not tags & {"script", "img", "link"}
     assert all(phrase in "".join(texts) for phrase in [name, "<img src=x>", "different", "unfinished"])
+
+
+def test_a_resumed_job_checks_the_tables_that_are_done(db, other):
+    (db.folder / "a.csv").write_text("id\n1\n")
+    job = db.job(source="{table}.csv", destination=other.url, tables=["a", "b"])
+    db.run("run", job).failed("b.csv")
+    other.sql("DROP TABLE a")
+    db.run("run", job).failed("its rows are gone")
+    assert other.sql("TABLE a") == "1"
+    (db.folder / "a.csv").write_text("id\n22\n")
+    db.run("run", job).failed("source files have changed")
+
+
+@pytest.mark.parametrize("to", ["out/{table}.csv", "out/{table}/"])
+def test_sql_that_fails_after_a_table_is_all_that_runs_again(db, to):
+    db.fill(rows=2)
+    job = db.job(destination=to, tables={f"{db.name}.t": {"source-after": "INSERT INTO log VALUES (1)"}})
+    db.run("run", job).failed("log")
+    db.sql("CREATE TABLE log (n int)")
+    db.run("run", job).succeeded()
+    assert db.sql("TABLE log") == "1"
+
+
+def test_a_job_does_not_run_twice_at_once(db, other):
+    db.fill(rows=1)
+    job = db.job(
+        destination=other.url,
+        tables=[f"{db.name}.t"],
+        before=["CREATE TABLE begun ()", "SELECT pg_sleep(60)"],
+    )
+    with db.start("run", job) as first:
+        wait_until(other.tables)
+        second = db.run("run", job)
+        first.terminate()
+    second.failed("running already")
+
+
+def test_heirs_are_not_copied_twice(db):
+    db.sql("CREATE TABLE a AS SELECT 1 id", "CREATE TABLE b () INHERITS (a)", "INSERT INTO b VALUES (2)")
+    db.run("run", db.job(destination="out/{table}/", include=f"{db.name}.*")).succeeded()
+    assert (ids_in(db.files("out/a")), ids_in(db.files("out/b"))) == ([1], [2])

@@ -63,3 +63,8 @@ def test_a_dataset_is_held_to_its_manifest(db):
     part.write_bytes(part.read_bytes().replace(b"\n7,", b"\n8,"))
     db.run("verify", "out/").failed(part.name, "checksum")
     db.run("verify", "job.csv").failed("--against")
+
+
+def test_declared_text_keeps_its_leading_zeros(db):
+    db.sql("CREATE TABLE t AS SELECT '007'::text zip", "CREATE TABLE u AS SELECT 7 zip")
+    db.run("verify", db.url, "--into", "u", "--against", db.url, "--table", "t").failed('"zip"')

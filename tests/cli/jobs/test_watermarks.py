@@ -1,5 +1,6 @@
 import json
 import sqlite3
+import subprocess
 import uuid
 
 import pytest
@@ -64,7 +65,7 @@ def test_what_would_lose_or_double_rows_is_refused(db):
     db.copy().succeeded()
     db.copy(*APPEND).failed("has no watermark")
     db.copy("--watermark", "changed", "--mode", "replace").succeeded()
-    db.copy("--watermark", "id", "--mode", "append").failed("another table, column")
+    db.copy("--watermark", "id", "--mode", "append").failed("another database, table")
     db.copy(*APPEND, "--columns", "id").failed("must include", code=2)
     db.sql("INSERT INTO t VALUES (2, NULL)")
     db.copy(*APPEND).failed("NULL")
@@ -82,4 +83,36 @@ def test_a_datetime_on_a_real_sql_server(real_mssql, db):
         tablehaul("copy", real_mssql, "-", "--query", step + "; SELECT 1").succeeded()
         db.run("copy", real_mssql, "out/", "--table", name, *APPEND).succeeded()
     tablehaul("copy", real_mssql, "-", "--query", f"DROP TABLE {name}; SELECT 1").succeeded()
+    assert ids_in(db.files()) == [1, 2, 3]
+
+
+def test_a_plain_replace_ends_the_watermark(db, other):
+    db.sql("CREATE TABLE t AS SELECT 1 id, 1 changed")
+    db.copy(*APPEND, to=other.url).succeeded()
+    db.sql("INSERT INTO t VALUES (2, 2)")
+    db.copy("--mode", "replace", to=other.url).succeeded()
+    db.copy(*APPEND, to=other.url).failed("has no watermark")
+
+
+def test_a_key_tells_a_changed_tie_from_a_new_row(db):
+    db.fill(rows=3)
+    options = ["--watermark", "id", "--mode", "append"]
+    db.copy(*options).succeeded()
+    db.sql("UPDATE t SET v = 'paid'")
+    db.copy(*options).succeeded()
+    assert ids_in(db.files()) == [1, 2, 3]
+    db.sql("DELETE FROM t WHERE id > 1")
+    db.copy(*options).failed("begun again")
+
+
+def test_an_open_transaction_holds_it_back(db):
+    db.sql("CREATE TABLE t (id int, changed timestamptz DEFAULT now())", "INSERT INTO t VALUES (1)")
+    with subprocess.Popen(["psql", "-Xq", db.url], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as late:
+        late.stdin.write(b"BEGIN; INSERT INTO t VALUES (2); SELECT 1;\n")
+        late.stdin.flush()
+        late.stdout.readline()
+        db.sql("INSERT INTO t VALUES (3)")
+        assert "left for the next copy" in db.copy(*APPEND).succeeded().err
+        late.communicate(b"COMMIT;")
+    db.copy(*APPEND).succeeded()
     assert ids_in(db.files()) == [1, 2, 3]
