@@ -26,7 +26,7 @@ class DatasetLanding final : public Landing {
     return !std::ranges::any_of(read_manifest(folder_, stop_).value_or(Manifest()).parts, &Part::rows);
   }
 
-  TypesWanted check(Mode mode) override {
+  TypesWanted check(Mode mode, bool /*is_one_unit*/) override {
     // As with a table, one that has no rows is as good as none.
     if (mode != options_.mode && !is_empty()) options_.mode = mode;
     make_dataset_destination(folder_, options_)->check(stop_);

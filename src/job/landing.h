@@ -36,7 +36,8 @@ class Landing {
   virtual bool is_empty() = 0;
 
   // Refuses a destination that the mode does not allow. For the result, see Source::leave_text_to.
-  virtual TypesWanted check(Mode mode) = 0;
+  // With `is_one_unit`, it may leave that to the unit.
+  virtual TypesWanted check(Mode mode, bool is_one_unit) = 0;
 
   // Why it must take all rows as one unit, if it must.
   virtual std::optional<std::string> obstacle() { return std::nullopt; }

@@ -86,14 +86,14 @@ class TableLanding final : public Landing {
     });
   }
 
-  TypesWanted check(Mode mode) override {
+  TypesWanted check(Mode mode, bool is_one_unit) override {
     load_.options.mode = mode;
     if (load_.options.commits_batches || load_.options.creates_external() ||
         (!is_routed() && target().is_external))
       throw Error(Cause::usage,
                   "--commit-batches and external tables cannot be part of a job or an incremental copy",
                   "Load that table with tablehaul copy.");
-    if (obstacle()) return nullptr;
+    if (is_one_unit) return nullptr;
     LoadReport unused;
     const std::unique_ptr<Destination> destination = make_load_destination(load_, unused);
     destination->check(stop_);

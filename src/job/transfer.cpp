@@ -160,7 +160,8 @@ void Transfer::check_destination(const Watermark& from) {
   // Rows that no watermark covers would be copied again.
   const bool is_first = options_.is_incremental && options_.mode == Mode::append && from.column.empty();
   try {
-    origin_.leave_text_to(landing_.check(is_first ? Mode::create : options_.mode));
+    origin_.leave_text_to(
+        landing_.check(is_first ? Mode::create : options_.mode, !options_.splits && !is_first));
   } catch (const Error& refusal) {
     if (!is_first || refusal.cause() != Cause::conflict) throw;
     throw Error(Cause::conflict, fmt::format("{}, but has no watermark", refusal.what()),

@@ -226,6 +226,10 @@ class Comparer {
       const std::scoped_lock lock(mutex_);
       digest.rows += batch.rows;
       std::ranges::transform(digest.columns, sums, digest.columns.begin(), std::plus());
+      if (given_.key.empty()) {
+        digest.buckets[0] += std::reduce(hasher->rows.begin(), hasher->rows.end());
+        return;
+      }
       for (size_t row = 0; row < batch.rows; ++row) {
         digest.buckets[hasher->keys[row] % kBuckets] += hasher->rows[row];
         ++digest.bucket_rows[hasher->keys[row] % kBuckets];

@@ -1,6 +1,7 @@
 #include "table/value_hash.h"
 
 #include <fmt/format.h>
+#define XXH_INLINE_ALL  // most values are a few bytes, for which the call would cost more than the hash
 #include <xxhash.h>
 
 #include <bit>
