@@ -14,7 +14,7 @@ redshift::TableName table_name(const std::vector<std::string>& parts) {
   return {.schema = parts.size() == 2 ? parts.front() : "", .table = parts.back()};
 }
 
-Location folder_at(std::string url, const Locator& locate) {
+Location folder_at(const std::string& url, const Locator& locate) {
   if (scheme_of(url) != "s3")
     throw Error(Cause::usage,
                 fmt::format("Redshift loads from S3, and '{}' is not there", excerpt(mask_secrets(url), 100)),

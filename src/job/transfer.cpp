@@ -114,9 +114,12 @@ bool Transfer::resume(Start how) {
     why = "the earlier run's snapshot ended with it; under --consistency per-range it would resume";
   } else if (plan_.round != options_.round) {
     why = "the unfinished copy was not part of this run";
-  } else if ((why = change_since(plan_)) && (done > 0 || how == Start::join)) {
-    throw Error(Cause::conflict, fmt::format("{} has an unfinished copy, and {}", landing_.describe(), *why),
-                "Pass --restart to begin again.");
+  } else {
+    why = change_since(plan_);
+    if (why && (done > 0 || how == Start::join))
+      throw Error(Cause::conflict,
+                  fmt::format("{} has an unfinished copy, and {}", landing_.describe(), *why),
+                  "Pass --restart to begin again.");
   }
   if (!why) {
     if (how != Start::join)
@@ -321,7 +324,9 @@ std::vector<UnitRecord> Transfer::commit() {
 
 void Transfer::close_if_committed() {
   const std::optional<std::string> text = landing_.journal().read(kPlanRecord);
-  if (text && landing_.is_committed(plan_ = from_text<TablePlan>(*text, landing_.describe()))) close();
+  if (!text) return;
+  plan_ = from_text<TablePlan>(*text, landing_.describe());
+  if (landing_.is_committed(plan_)) close();
 }
 
 void Transfer::give_up() {

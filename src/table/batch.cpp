@@ -66,7 +66,7 @@ void replace_values(const Column& text, std::span<const size_t> rows, const std:
     if (is_replaced ? !value : text.is_null(row)) {
       changed.set_null(row);
     } else {
-      changed.data.append(is_replaced ? std::string_view(*value) : text.bytes_at(row));
+      changed.data.append(is_replaced && value ? std::string_view(*value) : text.bytes_at(row));
     }
     offsets[row + 1] = changed.data.size();
     if (!is_replaced) continue;

@@ -154,7 +154,7 @@ class MssqlSession final : public Session {
   // SQL Server keeps no record of a transaction's outcome, so the transaction puts a row in a table of ours.
   // Another connection creates that table, so that a login that may not do so does not lose its load.
   std::string leave_receipt(const std::string& run_id, const std::string& schema) override {
-    const std::string table =
+    std::string table =
         quote(TableName{.schema = schema, .table = fmt::format("{}{}_commit", kOwnPrefix, run_id)});
     if (!try_claim(run_id)) return {};
     try {

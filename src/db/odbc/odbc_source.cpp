@@ -45,7 +45,8 @@ class BlockRows final : public RowReader {
       row_width += column.width;
     }
     set_schema(std::move(schema));
-    if (can_go_back_ || !has_long) bind(std::clamp<size_t>(kBlockBytes / row_width, 1, 2'000));
+    if (can_go_back_ || !has_long)
+      bind(std::clamp<size_t>(kBlockBytes / std::max<size_t>(row_width, 1), 1, 2'000));
   }
 
   void fetch(RawRows& rows, size_t target) override {
@@ -206,9 +207,9 @@ class OdbcSource final : public Source {
     const std::array<SQLULEN, 5> levels{0, SQL_TXN_READ_COMMITTED, SQL_TXN_REPEATABLE_READ,
                                         SQL_TXN_SERIALIZABLE, SQL_TXN_READ_UNCOMMITTED};
     const SQLULEN level = levels.at(static_cast<size_t>(*selection_.isolation));
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): ODBC's way
-    if (level == 0 || SQLSetConnectAttrW(connection->handle(), SQL_ATTR_TXN_ISOLATION,
-                                         reinterpret_cast<SQLPOINTER>(level), 0) != SQL_SUCCESS)
+    auto* const value = reinterpret_cast<SQLPOINTER>(level);  // NOLINT(performance-no-int-to-ptr): ODBC's way
+    if (level == 0 ||
+        SQLSetConnectAttrW(connection->handle(), SQL_ATTR_TXN_ISOLATION, value, 0) != SQL_SUCCESS)
       throw Error(Cause::usage,
                   fmt::format("the ODBC driver has no isolation level {}", name_of(*selection_.isolation)));
     return connection;

@@ -90,8 +90,8 @@ class Definition {
   std::vector<uint32_t> sizes_after(std::string_view word) const {
     std::vector<uint32_t> sizes;
     auto token = std::ranges::find_if(tokens_, [&](const SqlToken& found) { return found.is(word); });
-    if (token == tokens_.end() || ++token == tokens_.end() || !token->is("(")) return sizes;
-    for (; token != tokens_.end() && !token->is(")"); ++token) {
+    if (tokens_.end() - token < 2 || !token[1].is("(")) return sizes;
+    for (++token; token != tokens_.end() && !token->is(")"); ++token) {
       if (const std::optional<uint64_t> size = parse_unsigned(token->text))
         sizes.push_back(static_cast<uint32_t>(std::min<uint64_t>(*size, kUsualDigits)));
     }

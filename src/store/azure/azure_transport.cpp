@@ -42,7 +42,11 @@ struct Transfer {
 
   static size_t send(char* into, size_t /*one*/, size_t most, Transfer* self) noexcept {
     self->last_byte = Clock::now();
-    return self->request.GetBodyStream()->Read(reinterpret_cast<uint8_t*>(into), most, Context());
+    try {
+      return self->request.GetBodyStream()->Read(reinterpret_cast<uint8_t*>(into), most, Context());
+    } catch (...) {
+      return CURL_READFUNC_ABORT;
+    }
   }
 
   static size_t receive(char* bytes, size_t /*one*/, size_t size, Transfer* self) noexcept {
@@ -71,7 +75,7 @@ class Transport final : public http::HttpTransport {
     Transfer transfer{.request = request, .context = context, .silence = silence_};
     Handle<curl_slist, curl_slist_free_all> headers(curl_slist_append(nullptr, "Expect:"));
     for (const auto& [name, value] : request.GetHeaders())
-      curl_slist_append(headers.get(), (name + ": " + value).c_str());
+      curl_slist_append(headers.get(), std::string(name).append(": ").append(value).c_str());
     describe(curl.get(), transfer);
     curl_easy_setopt(curl.get(), CURLOPT_HTTPHEADER, headers.get());
     const CURLcode code = curl_easy_perform(curl.get());

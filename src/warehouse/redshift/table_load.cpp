@@ -17,7 +17,7 @@ using postgres::Connection;
 using Names = std::vector<std::string>;
 using namespace std::chrono_literals;
 
-const TableName kStage{.table = "_tablehaul_stage"};
+constexpr const char* kStage = "_tablehaul_stage";
 
 std::string quoted(const Names& names) { return kDoubleQuotes.names(names, ", "); }
 
@@ -69,8 +69,8 @@ Steps steps_of(const TableLoad& load, const std::optional<ExistingTable>& table)
   if (load.copy.options.is_columnar()) steps.copy.columns.clear();
   if (!table || (load.mode != Mode::upsert && !is_misplaced)) return steps;
 
-  const std::string stage = kStage.quoted();
-  steps.copy.table = kStage;
+  steps.copy.table = {.table = kStage};
+  const std::string stage = steps.copy.table.quoted();
   steps.copy.options.remove("EXPLICIT_IDS");
   steps.before.push_back(fmt::format("CREATE TEMPORARY TABLE {} AS SELECT {} FROM {} WHERE 1 = 0", stage,
                                      quoted(columns), name));

@@ -75,7 +75,7 @@ void read_as(const CopyStatement& copy, InputOptions& input) {
   }
   const bool is_csv = options.has("CSV");
   const uint64_t header_lines = parse_unsigned(options.value("IGNOREHEADER").value_or("0")).value_or(0);
-  const auto unless_given = [](auto& setting, auto value) { setting = setting.value_or(value); };
+  const auto unless_given = [](auto& setting, const auto& value) { setting = setting.value_or(value); };
   DialectOptions& dialect = input.dialect;
   input.format = is_csv ? "csv" : "sct";
   unless_given(dialect.delimiter, options.value("DELIMITER").value_or(is_csv ? "," : "|"));
