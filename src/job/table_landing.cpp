@@ -15,6 +15,11 @@ using namespace loading;
 
 constexpr const char* kWatermarkRecord = "watermark";
 
+// Whose records they are in the journal.
+std::string scope_of(const Session& session, const TableName& name) {
+  return session.traits().ignores_case ? fold_case(name.table) : name.table;
+}
+
 // A load that owns what a Destination only refers to.
 class OwnLoad final : public Destination {
  public:
@@ -65,9 +70,7 @@ class TableLanding final : public Landing {
                                  : target().name;
       schema_ = name.schema;
       journal_.emplace(shared_, schema_,
-                       shared_->get([&](Session& session) { return session.traits().ignores_case; })
-                           ? fold_case(name.table)
-                           : name.table);
+                       shared_->get([&](Session& session) { return scope_of(session, name); }));
     });
     return *journal_;  // NOLINT(bugprone-unchecked-optional-access): set just above
   }
@@ -252,8 +255,7 @@ void forget_watermark(Session& session, const LoadOptions& options) {
   if (!session.describe(journal_in(name.schema)).exists) return;
   name.table = options.fold(name.table);
   name = session.describe(name).name;
-  DatabaseJournal(nullptr, name.schema, session.traits().ignores_case ? fold_case(name.table) : name.table)
-      .erase(session, kWatermarkRecord);
+  DatabaseJournal(nullptr, name.schema, scope_of(session, name)).erase(session, kWatermarkRecord);
 }
 
 std::unique_ptr<Landing> make_table_landing(Load load, std::shared_ptr<SharedSession> shared,

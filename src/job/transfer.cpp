@@ -16,6 +16,10 @@ constexpr auto kFirstPause = 250ms;
 
 double in_seconds(uint64_t nanoseconds) { return static_cast<double>(nanoseconds) / 1e9; }
 
+std::string why_one_unit(const std::string& reason) {
+  return "it is one unit, which restarts whole, since " + reason;
+}
+
 void add(const Tally& part, Tally& total) {
   total.rows += part.rows;
   total.bytes += part.bytes;
@@ -67,10 +71,8 @@ bool Transfer::start(Start how) {
     try {
       if (store()) break;
     } catch (const loading::StageCannotBeShared& obstacle) {
-      options_.note(
-          fmt::format("it is one unit, which restarts whole, since {}; create the table first, or give "
-                      "--schema or --default-type",
-                      obstacle.what()));
+      options_.note(why_one_unit(obstacle.what()) +
+                    "; create the table first, or give --schema or --default-type");
       plan_.division = {};
       if (how == Start::only_if_split) return false;
       if (store()) break;
@@ -178,13 +180,13 @@ bool Transfer::draw_up() {
   if (options_.is_incremental && options_.mode != Mode::replace) plan_.from = landing_.watermark();
   std::optional<std::string> why = options_.splits ? landing_.obstacle() : std::nullopt;
   if (why && options_.round.empty() && !options_.is_incremental) {
-    options_.note("it is one unit, which restarts whole, since " + *why);
+    options_.note(why_one_unit(*why));
     return false;
   }
   check_destination(plan_.from);
   origin_.find_watermark(plan_);
   if (options_.splits && !why) why = origin_.divide(plan_);
-  if (why) options_.note("it is one unit, which restarts whole, since " + *why);
+  if (why) options_.note(why_one_unit(*why));
   if (plan_.division.units == 1) return false;
   plan_.source_state = origin_.state();
   plan_.destination_state = landing_.state();

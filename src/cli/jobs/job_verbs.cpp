@@ -188,8 +188,9 @@ class JobCommand {
     uint64_t rejects = 0;
     std::map<State, size_t> counts;
     for (const TableOutcome& table : outcome_.tables) {
-      rows += table.total().rows;
-      rejects += table.total().rejects;
+      const UnitRecord sum = table.total();
+      rows += sum.rows;
+      rejects += sum.rejects;
       ++counts[table.state];
     }
     if (command_.json) print_json(stdout, outcome_.to_json());
