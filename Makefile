@@ -76,4 +76,4 @@ build/build.ninja: $(INSTALLED)
 	$(CONFIGURE) -B build
 
 build/sanitize/build.ninja: $(INSTALLED)
-	$(CONFIGURE) -B build/sanitize -DTABLEHAUL_SANITIZE=ON
+	$(CONFIGURE) -B build/sanitize -DTABLEHAUL_SANITIZE=address,undefined
