@@ -6,9 +6,9 @@
 #include <algorithm>
 
 #include "cli/bcp_arguments.h"
-#include "cli/endpoints.h"
-#include "cli/report.h"
-#include "cli/verbs.h"
+#include "cli/console/report.h"
+#include "cli/endpoints/endpoints.h"
+#include "cli/verbs/verbs.h"
 #include "db/load/table_pattern.h"
 
 namespace tablehaul {

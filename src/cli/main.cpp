@@ -6,9 +6,9 @@
 #include "base/url.h"
 #include "cli/bcp_arguments.h"
 #include "cli/bcp_verb.h"
-#include "cli/report.h"
-#include "cli/signals.h"
-#include "cli/verbs.h"
+#include "cli/console/report.h"
+#include "cli/console/signals.h"
+#include "cli/verbs/verbs.h"
 
 namespace tablehaul {
 namespace {

@@ -10,7 +10,7 @@
 
 #include "base/system.h"
 #include "base/url.h"
-#include "cli/option_values.h"
+#include "cli/options/option_values.h"
 #include "cli/secrets.h"
 
 namespace tablehaul {

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/system.h"
-#include "cli/endpoints.h"
+#include "cli/endpoints/endpoints.h"
 #include "table/value_hash.h"
 
 namespace tablehaul {

@@ -6,7 +6,7 @@
 
 #include "base/quantity.h"
 #include "base/text.h"
-#include "cli/copy_summary.h"
+#include "cli/copy/copy_summary.h"
 
 namespace tablehaul {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/report.h"
+#include "cli/console/report.h"
 #include "job/table_plan.h"
 
 namespace tablehaul {

@@ -7,8 +7,8 @@
 #include <algorithm>
 
 #include "base/url.h"
-#include "cli/endpoints.h"
-#include "cli/option_values.h"
+#include "cli/endpoints/endpoints.h"
+#include "cli/options/option_values.h"
 #include "db/catalog.h"
 #include "db/load/table_pattern.h"
 

@@ -7,10 +7,10 @@
 
 #include "base/system.h"
 #include "base/url.h"
-#include "cli/endpoints.h"
+#include "cli/console/progress.h"
+#include "cli/endpoints/endpoints.h"
 #include "cli/jobs/table_task.h"
-#include "cli/progress.h"
-#include "cli/verbs.h"
+#include "cli/verbs/verbs.h"
 #include "table/value_hash.h"
 
 namespace tablehaul {

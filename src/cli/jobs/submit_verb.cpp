@@ -7,9 +7,9 @@
 
 #include "base/child_process.h"
 #include "base/system.h"
+#include "cli/console/report.h"
 #include "cli/jobs/job_file.h"
-#include "cli/report.h"
-#include "cli/verbs.h"
+#include "cli/verbs/verbs.h"
 
 namespace tablehaul {
 namespace {

@@ -4,9 +4,9 @@
 #include <fmt/ranges.h>
 
 #include "base/system.h"
-#include "cli/planned_copy.h"
-#include "cli/verbs.h"
-#include "cli/verification.h"
+#include "cli/copy/planned_copy.h"
+#include "cli/verbs/verbs.h"
+#include "cli/verbs/verification.h"
 #include "table/value_hash.h"
 
 namespace tablehaul {
