@@ -17,7 +17,7 @@ CONFIGURE := PKG_CONFIG_LIBDIR="$(ENV)/lib/pkgconfig" cmake -G Ninja --log-level
 CREATE := CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true CONDA_DEFAULT_CHANNELS=conda-forge "$(CONDA)" env create
 CXX_FILES = $(shell find src tests/unit -name '*.cpp' -o -name '*.h')
 
-.PHONY: all demo test sanitize lint format docs bench clean
+.PHONY: all demo test sanitize threads lint format docs bench clean
 
 all: build/build.ninja
 	cmake --build build -j $(JOBS) --target tablehaul
@@ -33,6 +33,9 @@ test: all $(APART) $(CLIENTS)
 sanitize: build/sanitize/build.ninja
 	cmake --build build/sanitize -j $(JOBS) --target unit_tests
 	python -m tests.support.with_servers build/sanitize/unit_tests --gtest_brief=1
+
+threads: build/threads/build.ninja
+	cmake --build build/threads -j $(JOBS) --target tablehaul unit_tests
 
 lint: build/build.ninja $(CLIENTS)
 	clang-format --dry-run --Werror $(CXX_FILES)
@@ -77,3 +80,6 @@ build/build.ninja: $(INSTALLED)
 
 build/sanitize/build.ninja: $(INSTALLED)
 	$(CONFIGURE) -B build/sanitize -DTABLEHAUL_SANITIZE=address,undefined
+
+build/threads/build.ninja: $(INSTALLED)
+	$(CONFIGURE) -B build/threads -DTABLEHAUL_SANITIZE=thread
