@@ -5,15 +5,15 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <array>
 
 #include "base/error.h"
 #include "base/system.h"
 #include "bytes/encoding_names.h"
+#include "cli/reference/reference.h"
 
 namespace tablehaul {
 namespace {
-
-bool takes(const Verb& verb, const OptionGroup& group) { return group.verbs.contains(verb.name); }
 
 void add_option(CLI::App& app, const OptionSpec& spec, const OptionGroup& group, Options& options) {
   const std::string flag = fmt::format("--{}", spec.name);
@@ -43,7 +43,7 @@ Error unexpected(const Verb& verb, const std::vector<std::string>& extras) {
     for (const OptionSpec& spec : group.options) {
       size_t distance = edit_distance(typed.substr(2), spec.name);
       if (typed.size() > 5 && spec.name.contains(typed.substr(2))) distance = std::min<size_t>(distance, 2);
-      if (!takes(verb, group) || distance >= closest) continue;
+      if (!verb.takes(group) || distance >= closest) continue;
       closest = distance;
       remedy = fmt::format("Did you mean --{}?", spec.name);
     }
@@ -51,20 +51,14 @@ Error unexpected(const Verb& verb, const std::vector<std::string>& extras) {
   return {Cause::usage, fmt::format("{} has no option {}", verb.name, typed), remedy};
 }
 
-void print_reference() {
-  fmt::print("# Options\n\n`make docs` writes this page from the program's own table of options.\n");
-  const auto in_cell = [](std::string_view text) {
-    std::string escaped;
-    for (const char c : text) escaped.append(c == '|' ? "\\" : "").push_back(c);
-    return escaped;
-  };
-  for (const OptionGroup& group : option_groups()) {
-    fmt::print("\n## {}\n\nFor `{}`.\n\n| Option | Meaning |\n|---|---|\n", group.title,
-               fmt::join(CLI::detail::split(std::string(group.verbs), ' '), "`, `"));
-    for (const OptionSpec& spec : group.options) {
-      fmt::print("| `--{}{}{}` | {} |\n", spec.name, spec.value_name.empty() ? "" : " ",
-                 in_cell(spec.value_name), in_cell(spec.help));
-    }
+void print_reference(std::string_view kind, std::span<const Verb> verbs) {
+  constexpr std::array<std::string_view, 4> kKinds{"man", "bash", "zsh", "fish"};
+  constexpr std::array kPrinters{print_man_page, print_bash_completion, print_zsh_completion,
+                                 print_fish_completion};
+  if (kind.empty()) {
+    print_options_page();
+  } else {
+    kPrinters.at(choose("kind of reference", kind, kKinds))(verbs);
   }
 }
 
@@ -84,10 +78,12 @@ std::vector<std::string> split_empty_values(const std::vector<std::string>& argu
 std::optional<Command> parse_command_line(std::span<const Verb> verbs, std::vector<std::string> arguments) {
   Options options;
   options.budget.threads = usable_cores();
-  CLI::App app("Moves whole tables between databases, flat files and object stores.", "tablehaul");
+  CLI::App app(std::string(kSummary), "tablehaul");
   app.set_version_flag("--version", "tablehaul " TABLEHAUL_VERSION);
   app.allow_extras()->require_subcommand(0, 1);
-  const CLI::App* reference = app.add_subcommand("reference")->group("");
+  CLI::App* reference = app.add_subcommand("reference")->group("");
+  std::string reference_kind;
+  reference->add_option("KIND", reference_kind, "man, bash, zsh or fish. The default is Markdown.");
   for (const Verb& verb : verbs) {
     CLI::App* command = app.add_subcommand(std::string(verb.name), std::string(verb.help));
     command->footer(std::string(verb.examples))->get_formatter()->enable_footer_formatting(false);
@@ -99,7 +95,7 @@ std::optional<Command> parse_command_line(std::span<const Verb> verbs, std::vect
     }
     for (const OptionGroup& group : option_groups()) {
       for (const OptionSpec& spec : group.options) {
-        if (takes(verb, group)) add_option(*command, spec, group, options);
+        if (verb.takes(group)) add_option(*command, spec, group, options);
       }
     }
   }
@@ -119,7 +115,7 @@ std::optional<Command> parse_command_line(std::span<const Verb> verbs, std::vect
     return std::nullopt;
   }
   if (reference->parsed()) {
-    print_reference();
+    print_reference(reference_kind, verbs);
     return std::nullopt;
   }
   const auto verb = std::ranges::find_if(

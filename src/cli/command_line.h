@@ -10,6 +10,9 @@
 
 namespace tablehaul {
 
+inline constexpr std::string_view kSummary =
+    "Moves whole tables between databases, flat files and object stores.";
+
 struct Verb {
   std::string_view name;
   std::string_view help;
@@ -18,6 +21,8 @@ struct Verb {
   // Returns the exit code. It reports its own failures.
   int (*run)(const Options& options, const std::stop_token& stop);
   bool takes_more_operands = false;
+
+  bool takes(const OptionGroup& group) const { return group.verbs.contains(name); }
 };
 
 struct Command {
