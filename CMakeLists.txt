@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.28)
 project(tablehaul VERSION 0.1.0 LANGUAGES C CXX)
 
+option(TABLEHAUL_TESTS "Declare the tests, which need GoogleTest" ON)
 set(TABLEHAUL_SANITIZE "" CACHE STRING "The sanitizers to build with, as -fsanitize= names them")
 
 set(CMAKE_CXX_STANDARD 23)
@@ -51,6 +52,13 @@ set_source_files_properties(src/table/value_text.cpp PROPERTIES COMPILE_OPTIONS 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(tablehaul ${cli_sources})
 target_link_libraries(tablehaul PRIVATE tablehaul_core CLI11::CLI11 yaml-cpp::yaml-cpp)
+# These follow the environment's folder, which installing removes. The second is for Debian, whose odbcinst.ini
+# names drivers without their folder.
+set_property(TARGET tablehaul APPEND PROPERTY BUILD_RPATH $ORIGIN/../lib/tablehaul /usr/lib/x86_64-linux-gnu/odbc)
+
+if(NOT TABLEHAUL_TESTS)
+  return()
+endif()
 
 find_package(GTest CONFIG REQUIRED)
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS tests/unit/*.cpp)

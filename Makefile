@@ -1,6 +1,15 @@
 # The entry points. Everything is installed into .env/ and built into build/.
 
+PREFIX ?= /usr/local
+
+# Only to install or to package, a fresh clone gets a lean environment: no servers, clients or linters.
+ifeq ($(wildcard .env)$(filter-out install uninstall package clean,$(or $(MAKECMDGOALS),all)),)
+ENV := $(CURDIR)/build/lean/env
+BUILD := build/lean
+else
 ENV := $(CURDIR)/.env
+BUILD := build
+endif
 CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))) $(MAMBA_EXE) $(CONDA_EXE))
 JOBS ?= $(shell nproc)
 export PATH := $(ENV)/bin:$(ENV)/sbin:$(PATH)
@@ -8,6 +17,7 @@ export PATH := $(ENV)/bin:$(ENV)/sbin:$(PATH)
 unexport CFLAGS CXXFLAGS CPPFLAGS LDFLAGS LIBRARY_PATH CPATH LD_LIBRARY_PATH PYTHONPATH PYTHONHOME
 
 INSTALLED := .env/.installed
+LEAN := build/lean/env/.installed
 APART := .env/apart/.installed
 CLIENTS := tests/clients/node_modules/.installed
 CONFIGURE := PKG_CONFIG_LIBDIR="$(ENV)/lib/pkgconfig" cmake -G Ninja --log-level=WARNING -S . \
@@ -15,20 +25,45 @@ CONFIGURE := PKG_CONFIG_LIBDIR="$(ENV)/lib/pkgconfig" cmake -G Ninja --log-level
 	-DCMAKE_CXX_COMPILER="$(ENV)/bin/x86_64-conda-linux-gnu-g++" \
 	-DCMAKE_PREFIX_PATH="$(ENV)" -DCMAKE_BUILD_RPATH="$(ENV)/lib"
 CREATE := CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true CONDA_DEFAULT_CHANNELS=conda-forge "$(CONDA)" env create
+REQUIRE_CONDA := test -n "$(CONDA)" || { echo "Install micromamba, mamba or conda first." >&2; exit 1; }
+STAGE := build/stage
+# Not every shell expands the ~ in PREFIX=~/.local.
+TARGET = $(DESTDIR)$(if $(filter ~ ~/%,$(firstword $(PREFIX))),$(HOME)$(PREFIX:~%=%),$(PREFIX))
 CXX_FILES = $(shell find src tests/unit -name '*.cpp' -o -name '*.h')
 
-.PHONY: all demo test sanitize threads lint format docs bench clean
+.PHONY: all demo stage install uninstall package test test-install sanitize threads lint format docs bench clean
 
-all: build/build.ninja
-	cmake --build build -j $(JOBS) --target tablehaul
+all: $(BUILD)/build.ninja
+	cmake --build $(BUILD) -j $(JOBS) --target tablehaul
 
 demo: all
 	examples/demo.sh build/tablehaul build/demo
 
-test: all $(APART) $(CLIENTS)
+stage: all
+	python packaging/stage.py $(BUILD) $(STAGE)
+
+install: stage
+	packaging/install.sh "$(TARGET)" $(STAGE)
+
+uninstall:
+	packaging/install.sh "$(TARGET)"
+
+package: stage
+	rm -rf build/archives dist
+	for kind in TGZ DEB; do \
+	  KIND=$$kind STAGE="$(CURDIR)/$(STAGE)" cpack --config packaging/archives.cmake -B "$(CURDIR)/build/archives" || exit; \
+	done
+	mkdir dist
+	mv build/archives/tablehaul*.* dist/
+
+test: package $(APART) $(CLIENTS)
 	cmake --build build -j $(JOBS) --target unit_tests
 	python -m tests.support.with_servers build/unit_tests --gtest_brief=1
 	python -m pytest -q -n 3
+	python -m pytest -q tests/package
+
+test-install: $(APART) $(CLIENTS)
+	tests/package/from_clone.sh
 
 sanitize: build/sanitize/build.ninja
 	cmake --build build/sanitize -j $(JOBS) --target unit_tests
@@ -42,8 +77,9 @@ lint: build/build.ninja $(CLIENTS)
 	ruff format --check
 	ruff check
 	mypy
+	mypy packaging
 	actionlint
-	shellcheck .ci/run examples/*.sh
+	shellcheck .ci/run examples/*.sh packaging/*.sh tests/package/*.sh
 	cd tests/clients && npx eslint --max-warnings 0 .
 	run-clang-tidy -quiet -j $(JOBS) -p build
 
@@ -58,12 +94,20 @@ bench: all $(APART)
 	python -m bench $(BENCH)
 
 clean:
-	rm -rf build
+	rm -rf build dist
 
 $(INSTALLED): environment.yml
-	@test -n "$(CONDA)" || { echo "Install micromamba, mamba or conda first." >&2; exit 1; }
+	@$(REQUIRE_CONDA)
 	rm -rf .env build
 	$(CREATE) --prefix "$(ENV)" --file $<
+	touch $@
+
+$(LEAN): environment.yml
+	@$(REQUIRE_CONDA)
+	rm -rf build/lean
+	mkdir -p build/lean
+	sed -n '1,/# Tests/p; /- python=/p' $< > build/lean/environment.yml
+	$(CREATE) --prefix "$(ENV)" --file build/lean/environment.yml
 	touch $@
 
 $(APART): tests/environment.yml $(INSTALLED)
@@ -77,6 +121,9 @@ $(CLIENTS): tests/clients/package.json $(INSTALLED)
 
 build/build.ninja: $(INSTALLED)
 	$(CONFIGURE) -B build
+
+build/lean/build.ninja: $(LEAN)
+	$(CONFIGURE) -B build/lean -DTABLEHAUL_TESTS=OFF
 
 build/sanitize/build.ninja: $(INSTALLED)
 	$(CONFIGURE) -B build/sanitize -DTABLEHAUL_SANITIZE=address,undefined

@@ -93,8 +93,6 @@ std::string from_wide(const SQLWCHAR* units, size_t count) {
 
 Connection::Connection(const Settings& settings, const std::stop_token& stop, const StepReport& report)
     : stop_(stop) {
-  // Our copy of the driver manager would look for drivers beside itself.
-  ::setenv("ODBCSYSINI", "/etc", /*overwrite=*/0);
   environment_ = allocate<SQL_HANDLE_ENV>(SQL_NULL_HANDLE);
   SQLSetEnvAttr(environment_.get(), SQL_ATTR_ODBC_VERSION, reinterpret_cast<SQLPOINTER>(SQL_OV_ODBC3), 0);
   connection_ = allocate<SQL_HANDLE_DBC>(environment_.get());
