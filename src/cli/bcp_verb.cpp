@@ -7,7 +7,8 @@
 
 #include "cli/bcp_arguments.h"
 #include "cli/console/report.h"
-#include "cli/endpoints/endpoints.h"
+#include "cli/endpoints/databases.h"
+#include "cli/endpoints/stores.h"
 #include "cli/verbs/verbs.h"
 #include "db/load/table_pattern.h"
 

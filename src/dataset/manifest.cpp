@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <bit>
 #include <nlohmann/json.hpp>
 
@@ -36,8 +37,7 @@ Dialect dialect_from_json(const Json& json) {
   const auto text = [&](const char* name) {
     return json.at(name).is_null() ? "" : json.at(name).get<std::string>();
   };
-  const std::string encoding =
-      text("encoding") == kNetezzaEncoding ? text("encoding") : checked_encoding(text("encoding"));
+  const std::string encoding = checked_dialect_encoding(text("encoding"));
   if (!json.contains("delimiter")) return Dialect::of(text("format"), {.encoding = encoding});
   return Dialect::of(text("format"), {.delimiter = text("delimiter"),
                                       .row_terminator = text("row_terminator"),
@@ -50,7 +50,7 @@ Dialect dialect_from_json(const Json& json) {
 
 Part part_from_json(const Json& json) {
   Part part{.path = json.at("path"), .rows = json.at("rows"), .bytes = json.at("bytes")};
-  if (!part.path.starts_with("part-") || part.path.find_first_of({"/\0", 2}) != std::string::npos) {
+  if (!part.path.starts_with(kPartPrefix) || part.path.find_first_of({"/\0", 2}) != std::string::npos) {
     throw std::invalid_argument(fmt::format("'{}' is not a part in the dataset's own folder", part.path));
   }
   const std::string checksum = json.at("checksum");
@@ -116,6 +116,28 @@ Manifest manifest_from_json(const Json& json) {
 
 }  // namespace
 
+Manifest Manifest::of(const OutputOptions& options) {
+  if (options.mode == Mode::upsert)
+    throw Error(Cause::usage, "a dataset has no key to upsert by", "Use --mode append or --mode replace.");
+  return {.dialect = options.dialect, .codec = options.compression.codec};
+}
+
+void Manifest::add_schema(const Schema& added, const std::string& url) {
+  if (schema.empty()) schema = added;
+  // In a native file, NOT NULL changes the layout.
+  if (!same_columns(schema, added) ||
+      (dialect.is_native() && !std::ranges::equal(schema, added, {}, &Field::nullable, &Field::nullable))) {
+    throw Error(Cause::conflict, "the source's columns differ from those of " + url,
+                "Select the same names and types in the same order, or pass --mode replace.");
+  }
+  for (size_t index = 0; index < added.size(); ++index) schema[index].nullable |= added[index].nullable;
+}
+
+void Manifest::add_parts(std::span<const Part> added, const std::string& their_consistency) {
+  consistency = parts.empty() ? their_consistency : "appended";
+  parts.insert(parts.end(), added.begin(), added.end());
+}
+
 std::string Manifest::to_json() const {
   Json fields = Json::array();
   for (const Field& field : schema) {
@@ -154,6 +176,17 @@ Manifest Manifest::from_json(std::string_view json, const std::string& url) {
     throw Error(Cause::value, fmt::format("{} is not a usable manifest: {}", url, problem.what()),
                 "Restore it, or write the dataset again with --mode replace.");
   }
+}
+
+std::optional<Manifest> read_manifest(const Location& folder, const std::stop_token& stop) {
+  const Location file = folder / kManifestName;
+  const std::optional<ObjectInfo> object = file.store->stat(file.key, stop);
+  if (!object) return std::nullopt;
+  return Manifest::from_json(file.store->read_whole(*object, stop), file.url());
+}
+
+std::string checked_dialect_encoding(const std::string& name) {
+  return name == kNetezzaEncoding ? name : checked_encoding(name);
 }
 
 }  // namespace tablehaul

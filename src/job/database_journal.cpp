@@ -21,53 +21,11 @@ std::string literal(std::string_view text) {
   return plain + "'";
 }
 
-void create_journal(Session& session, const std::string& schema) {
-  const auto text = [&](uint32_t length) {
-    return session.type_for({.kind = Kind::string, .length = length}, {.is_narrow = true}).declaration;
-  };
-  session.run(
-      fmt::format("CREATE TABLE {} (owner_name {} NOT NULL, record_name {} NOT NULL, record_text {} NOT "
-                  "NULL, PRIMARY KEY (owner_name, record_name))",
-                  session.quote(journal_in(schema)), text(120), text(60), text(0)));
-}
+// For LIKE. Neither a record's name nor a plan's id holds a wildcard.
+std::string starting_with(std::string_view text) { return literal(text).insert(text.size() + 1, "%"); }
+std::string holding(std::string_view word) { return starting_with(word).insert(1, "%"); }
 
 }  // namespace
-
-loading::TableName journal_in(const std::string& schema) {
-  return {.schema = schema, .table = std::string(loading::kOwnPrefix) + "journal"};
-}
-
-void SharedSession::use(const std::function<void(Session&)>& action) {
-  const std::scoped_lock lock(mutex_);
-  for (bool is_fresh = !session_;; is_fresh = true) {
-    try {
-      if (!session_) session_ = connect_(stop_);
-      action(*session_);
-      return;
-    } catch (const Error& failure) {
-      session_.reset();
-      if (is_fresh || !failure.retry_may_help()) throw;
-    }
-  }
-}
-
-bool SharedSession::has_journal(const std::string& schema, bool creates) {
-  const std::scoped_lock lock(mutex_);
-  bool& exists = has_journal_[schema];
-  const auto look = [&](Session& session) { return session.describe(journal_in(schema)).exists; };
-  if (!exists) exists = get(look);
-  if (exists || !creates) return exists;
-  try {
-    use([&](Session& session) {
-      session.begin(Mode::append);
-      create_journal(session, schema);
-      session.commit();
-    });
-  } catch (const Error&) {
-    if (!get(look)) throw;  // otherwise another process was first
-  }
-  return exists = true;
-}
 
 // The fingerprint keeps names apart that are long, or that differ only in case.
 DatabaseJournal::DatabaseJournal(std::shared_ptr<SharedSession> shared, std::string schema,
@@ -91,7 +49,7 @@ std::map<std::string, std::string> DatabaseJournal::read_all(const std::string& 
   shared_->use([&](Session& session) {
     for (const auto& row : session.query(fmt::format("SELECT record_name, {} FROM {} AND record_name LIKE {}",
                                                      wants_texts ? "record_text" : "1", rows_in(session),
-                                                     literal(prefix).insert(prefix.size() + 1, "%"))))
+                                                     starting_with(prefix))))
       records[row.at(0)] = percent_decode(row.at(1));
   });
   return records;
@@ -140,10 +98,19 @@ void DatabaseJournal::erase(Session& session, const std::string& name) const {
   session.run(fmt::format("DELETE FROM {} AND record_name = {}", rows_in(session), literal(name)));
 }
 
+void DatabaseJournal::erase_all(Session& session, const std::string& prefix) const {
+  session.run(fmt::format("DELETE FROM {} AND record_name LIKE {}", rows_in(session), starting_with(prefix)));
+}
+
+void DatabaseJournal::erase_if_holds(Session& session, const std::string& name,
+                                     const std::string& word) const {
+  session.run(fmt::format("DELETE FROM {} AND record_name = {} AND record_text LIKE {}", rows_in(session),
+                          literal(name), holding(word)));
+}
+
 bool DatabaseJournal::hold(Session& session, const std::string& name, const std::string& word) const {
-  const std::string row =
-      fmt::format("owner_name = {} AND record_name = {} AND record_text LIKE {}", scope_, literal(name),
-                  literal(word).insert(word.size() + 1, "%").insert(1, "%"));
+  const std::string row = fmt::format("owner_name = {} AND record_name = {} AND record_text LIKE {}", scope_,
+                                      literal(name), holding(word));
   session.run(fmt::format("UPDATE {} SET record_text = record_text WHERE {}",
                           session.quote(journal_in(schema_)), row));
   // MySQL counts only the rows that an UPDATE changes.

@@ -1,40 +1,9 @@
 #pragma once
 
-#include <mutex>
-
-#include "db/load/session.h"
 #include "job/journal.h"
+#include "job/shared_session.h"
 
 namespace tablehaul {
-
-// One connection for the bookkeeping of many tables. It is made when it is needed, and again after a failure.
-class SharedSession {
- public:
-  SharedSession(loading::Connect connect, std::stop_token stop)
-      : connect_(std::move(connect)), stop_(std::move(stop)) {}
-
-  // The action may be repeated, since a connection that has been idle for hours may have been closed.
-  void use(const std::function<void(loading::Session&)>& action);
-
-  template <class Action>
-  auto get(Action action) {
-    std::invoke_result_t<Action, loading::Session&> result{};
-    use([&](loading::Session& session) { result = action(session); });
-    return result;
-  }
-
-  // Whether the schema has a journal. With `creates`, it will.
-  bool has_journal(const std::string& schema, bool creates);
-
- private:
-  loading::Connect connect_;
-  std::stop_token stop_;
-  std::recursive_mutex mutex_;
-  std::unique_ptr<loading::Session> session_;
-  std::map<std::string, bool> has_journal_;
-};
-
-loading::TableName journal_in(const std::string& schema);
 
 // Rows of the table _tablehaul_journal, which a load can write in its own transaction.
 class DatabaseJournal final : public Journal {
@@ -50,6 +19,8 @@ class DatabaseJournal final : public Journal {
   // These are for a session that is in a transaction.
   void insert(loading::Session& session, const std::string& name, const std::string& text) const;
   void erase(loading::Session& session, const std::string& name) const;
+  void erase_all(loading::Session& session, const std::string& prefix) const;
+  void erase_if_holds(loading::Session& session, const std::string& name, const std::string& word) const;
   // Whether the record holds `word`. It then cannot be removed before the transaction ends.
   bool hold(loading::Session& session, const std::string& name, const std::string& word) const;
 

@@ -6,6 +6,7 @@
 
 #include "db/catalog.h"
 #include "job/origin.h"
+#include "job/table_name.h"
 #include "table/value_hash.h"
 
 namespace tablehaul {
@@ -19,6 +20,8 @@ class TableOrigin final : public Origin {
  public:
   TableOrigin(DatabaseOrigin given, std::stop_token stop)
       : given_(std::move(given)), stop_(std::move(stop)) {}
+
+  void look_again() override { table_ = {}; }
 
   void find_watermark(TablePlan& plan) override {
     const Splitting& splitting = given_.splitting;
@@ -150,13 +153,13 @@ class TableOrigin final : public Origin {
 
   // Also describes the table.
   std::optional<std::string> obstacle() {
-    const std::vector<std::string>& name = given_.selection.table;
-    if (name.empty()) return "a --query is sent as it is";
-    if (name.size() > 2) return "its name has a database; put that in the endpoint";
+    if (table_.exists) return std::nullopt;
+    if (given_.selection.table.empty()) return "a --query is sent as it is";
+    const std::optional<loading::TableName> name = table_named(given_.selection.table);
+    if (!name) return "its name has a database; put that in the endpoint";
     if (!given_.connect || !catalog().is_known())
       return "only SQL Server, PostgreSQL and SQLite are read in ranges";
-    table_ =
-        catalog().session().describe({.schema = name.size() == 2 ? name.front() : "", .table = name.back()});
+    table_ = catalog().session().describe(*name);
     if (!table_.exists)
       throw Error(Cause::missing, fmt::format("the table {} does not exist", table_.name.shown()),
                   "Check the name, its schema and the database.");

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "dataset/dataset_destination.h"
+#include "dataset/dataset_units.h"
 #include "job/landing.h"
 
 namespace tablehaul {
@@ -34,25 +35,30 @@ class DatasetLanding final : public Landing {
   }
 
   bool open(const TablePlan& plan, const Rehearse& /*rehearse*/) override {
-    folder_.store->write_whole(marker_of(plan), "", {}, stop_);
+    folder_.store->write_whole(marker_of(folder_, plan.id), "", {}, stop_);
     return journal_->create(kPlanRecord, to_text(plan));
   }
 
   // Any commit in the folder removes the marker, with the parts that it does not list.
   bool is_intact(const TablePlan& plan) override {
-    return folder_.store->stat(marker_of(plan), stop_).has_value();
+    return folder_.store->stat(marker_of(folder_, plan.id), stop_).has_value();
   }
 
   std::unique_ptr<Destination> unit(const TablePlan& plan, size_t index, const MemoryBudget& budget,
-                                    std::function<UnitRecord()> record) override {
+                                    std::function<UnitRecord()> record,
+                                    std::optional<UnitRecord>& stored) override {
     OutputOptions options = options_;
     options.budget.total = budget.total;
     options.budget.threads = budget.threads;
-    const auto hand_over = [this, &plan, index, describe = std::move(record)](const Manifest& parts) {
+    const auto hand_over = [this, &plan, &stored, index,
+                            describe = std::move(record)](const Manifest& parts) {
       UnitRecord done = describe();
       done.manifest = parts.to_json();
-      const bool is_first = journal_->create(record_name(plan, index), to_text(done));
-      if (!is_first || is_intact(plan)) return is_first;
+      if (!journal_->create(record_name(plan, index), to_text(done))) return false;
+      if (is_intact(plan)) {
+        stored = std::move(done);
+        return true;
+      }
       // The plan has ended meanwhile, with these parts or without.
       const bool is_listed = std::ranges::contains(read_manifest(folder_, stop_).value_or(Manifest()).parts,
                                                    parts.parts.front().path, &Part::path);
@@ -72,18 +78,16 @@ class DatasetLanding final : public Landing {
               const Rehearse& /*rehearse*/) override {
     std::vector<Manifest> manifests;
     for (const UnitRecord& done : units) manifests.push_back(Manifest::from_json(done.manifest, describe()));
-    commit_dataset(
-        folder_, options_,
-        {.consistency = plan.division.units > 1 ? plan.division.consistency : units.front().consistency,
-         .plan = plan.id,
-         .watermark = plan.to.column.empty() ? "" : to_text(reached_by(plan, units))},
-        manifests);
+    commit_units(folder_, options_,
+                 {.consistency = consistency_of(plan, units),
+                  .plan = plan.id,
+                  .watermark = plan.to.column.empty() ? "" : to_text(reached_by(plan, units))},
+                 manifests);
   }
 
   void close(const TablePlan& plan) override {
     const std::vector<ObjectInfo> objects = folder_.store->list(folder_.key, {}, Depth::one);
-    const std::string marker = marker_of(plan);
-    if (std::ranges::contains(objects, marker, &ObjectInfo::key)) finish_or_undo(plan, objects);
+    finish_or_undo_units(folder_, options_, plan.id, objects, stop_);
     std::vector<std::string> keys;
     for (const ObjectInfo& object : objects) {
       if (object.key.starts_with((folder_ / kPlanPrefix).key + record_prefix(plan)))
@@ -94,24 +98,6 @@ class DatasetLanding final : public Landing {
   }
 
  private:
-  std::string marker_of(const TablePlan& plan) const {
-    return folder_.key + std::string(kMarkerPrefix) + plan.id;
-  }
-
-  void finish_or_undo(const TablePlan& plan, const std::vector<ObjectInfo>& objects) {
-    if (const std::optional<Manifest> manifest = read_manifest(folder_, stop_);
-        manifest && manifest->plan == plan.id) {
-      tidy_dataset(folder_, options_, *manifest);
-      return;
-    }
-    std::vector<std::string> keys;
-    for (const ObjectInfo& object : objects) {
-      if (object.key.starts_with(folder_.key + "part-" + plan.id)) keys.push_back(object.key);
-    }
-    folder_.store->remove(keys);
-    folder_.store->remove(std::array{marker_of(plan)});
-  }
-
   Location folder_;
   OutputOptions options_;
   std::stop_token stop_;

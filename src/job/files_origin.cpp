@@ -58,12 +58,7 @@ class FilesOrigin final : public Origin {
     return std::nullopt;
   }
 
-  std::string state() override {
-    std::string files;
-    for (const ObjectInfo& file : planned().files)
-      files += fmt::format("{:?} {} {},", file.key, file.size, file.version);
-    return fingerprint(files);
-  }
+  std::string state() override { return fingerprint_of(planned().files, /*with_sizes=*/true); }
 
   std::unique_ptr<Source> source_for(const TablePlan& plan, std::optional<size_t> unit, Rejects& rejects,
                                      Ties& /*ties*/) override {
@@ -101,6 +96,14 @@ class FilesOrigin final : public Origin {
 };
 
 }  // namespace
+
+std::string fingerprint_of(std::span<const ObjectInfo> files, bool with_sizes) {
+  std::string text;
+  for (const ObjectInfo& file : files)
+    text +=
+        fmt::format("{:?} {}{},", file.key, with_sizes ? fmt::format("{} ", file.size) : "", file.version);
+  return fingerprint(text);
+}
 
 std::unique_ptr<Origin> make_files_origin(MakeSource make_source, Splitting splitting, uint64_t most_rejects,
                                           std::stop_token stop) {

@@ -29,6 +29,9 @@ class Landing {
   virtual std::string describe() const = 0;
   virtual Journal& journal() = 0;
 
+  // Until this is called, `check`, `obstacle` and `state` may go by one look at the destination.
+  virtual void look_again() {}
+
   // Of the rows that it holds. It has no column if there is none.
   virtual Watermark watermark() = 0;
 
@@ -50,11 +53,14 @@ class Landing {
   // Whether what the units wrote is still there.
   virtual bool is_intact(const TablePlan& plan) = 0;
 
-  // Its commit stores what `record` then gives, or else fails or leaves no rows.
+  // Its commit stores what `record` then gives, or else fails or leaves no rows. After a commit that
+  // succeeds, `stored` has the record, unless another run may have come between.
   virtual std::unique_ptr<Destination> unit(const TablePlan& plan, size_t index, const MemoryBudget& budget,
-                                            std::function<UnitRecord()> record) = 0;
+                                            std::function<UnitRecord()> record,
+                                            std::optional<UnitRecord>& stored) = 0;
 
   virtual bool is_committed(const TablePlan& plan) = 0;
+  // With every unit's record. It does nothing if the plan is committed already.
   virtual void commit(const TablePlan& plan, const std::vector<UnitRecord>& units,
                       const Rehearse& rehearse) = 0;
 
@@ -71,8 +77,5 @@ std::unique_ptr<Landing> make_table_landing(loading::Load load, std::shared_ptr<
 // For a load that has no plan, inside its transaction. A table that has been made or filled anew is no longer
 // where its watermark says.
 void forget_watermark(loading::Session& session, const loading::LoadOptions& options);
-
-// The plan's new watermark, with the units' ties.
-Watermark reached_by(const TablePlan& plan, std::span<const UnitRecord> units);
 
 }  // namespace tablehaul

@@ -25,6 +25,9 @@ class Origin {
   // Before the rest. See Source::leave_text_to.
   virtual void leave_text_to(const TypesWanted& /*wanted*/) {}
 
+  // Until this is called, the next three may go by one look at the source.
+  virtual void look_again() {}
+
   // Sets the plan's `to`, given its `from`.
   virtual void find_watermark(TablePlan& plan) = 0;
 
@@ -58,5 +61,8 @@ struct DatabaseOrigin {
 std::unique_ptr<Origin> make_database_origin(DatabaseOrigin origin, std::stop_token stop);
 std::unique_ptr<Origin> make_files_origin(MakeSource make_source, Splitting splitting, uint64_t most_rejects,
                                           std::stop_token stop);
+
+// Changes if any file does. A TablePlan stores it with sizes, and a TableRecord without.
+std::string fingerprint_of(std::span<const ObjectInfo> files, bool with_sizes);
 
 }  // namespace tablehaul

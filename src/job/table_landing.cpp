@@ -75,6 +75,8 @@ class TableLanding final : public Landing {
     return *journal_;  // NOLINT(bugprone-unchecked-optional-access): set just above
   }
 
+  void look_again() override { target_.reset(); }
+
   // That of a table which has since been dropped or emptied would leave the old rows out.
   Watermark watermark() override {
     const std::optional<std::string> text = journal().read(kWatermarkRecord);
@@ -83,7 +85,7 @@ class TableLanding final : public Landing {
 
   bool is_empty() override {
     if (is_routed()) return false;
-    const TargetTable table = target();
+    const TargetTable table = describe_target();
     return !table.exists || !shared_->get([&](Session& session) {
       return session.probe("SELECT 1 FROM " + session.quote(table.name));
     });
@@ -143,11 +145,12 @@ class TableLanding final : public Landing {
   }
 
   std::unique_ptr<Destination> unit(const TablePlan& plan, size_t index, const MemoryBudget& budget,
-                                    std::function<UnitRecord()> record) override {
+                                    std::function<UnitRecord()> record,
+                                    std::optional<UnitRecord>& stored) override {
     const bool is_whole = plan.division.units == 1;
     Load load = load_for(plan, is_whole ? Load::Step::whole : Load::Step::fill_stage);
     load.options.budget = budget;
-    return make(std::move(load), [=, this, &plan](Session& session, const LoadReport& report) {
+    return make(std::move(load), [=, this, &plan, &stored](Session& session, const LoadReport& report) {
       UnitRecord done = record();
       for (const SchemaChange& change : report.changes)
         done.changes.push_back(fmt::format("{}.{}: {} to {}", change.table, change.column,
@@ -155,6 +158,7 @@ class TableLanding final : public Landing {
       hold(session, plan);
       journal().insert(session, record_name(plan, index), to_text(done));
       if (is_whole) record_commit(session, plan, {&done, 1});
+      stored = std::move(done);
     });
   }
 
@@ -162,7 +166,7 @@ class TableLanding final : public Landing {
 
   void commit(const TablePlan& plan, const std::vector<UnitRecord>& units,
               const Rehearse& rehearse) override {
-    if (plan.division.units == 1) return;
+    if (plan.division.units == 1 || is_committed(plan)) return;
     Load load = load_for(plan, Load::Step::publish_stage);
     for (const UnitRecord& done : units) load.staged_rows += done.rows;
     rehearse([&] {
@@ -174,14 +178,14 @@ class TableLanding final : public Landing {
   }
 
   void close(const TablePlan& plan) override {
-    const std::map<std::string, std::string> records = journal().read_all(plan.id, /*wants_texts=*/false);
+    const DatabaseJournal& records = journal();
     const bool has_stage = plan.division.units > 1 && is_intact(plan);
     shared_->use([&](Session& session) {
       session.begin(Mode::append);
       // In the order in which a unit takes its locks.
       if (has_stage) session.run("DROP TABLE " + session.quote(stage_of(plan)));
-      if (journal().hold(session, kPlanRecord, plan.id)) journal().erase(session, kPlanRecord);
-      for (const auto& [name, text] : records) journal().erase(session, name);
+      records.erase_if_holds(session, kPlanRecord, plan.id);
+      records.erase_all(session, plan.id);
       session.commit();
     });
   }
@@ -193,7 +197,9 @@ class TableLanding final : public Landing {
     return {.schema = schema_, .table = fmt::format("{}{}_units", kOwnPrefix, plan.id)};
   }
 
-  TargetTable target() const {
+  const TargetTable& target() { return target_ ? *target_ : target_.emplace(describe_target()); }
+
+  TargetTable describe_target() const {
     TableName name = pattern_.name_for({});
     name.table = load_.options.fold(name.table);
     return shared_->get([&](Session& session) { return session.describe(name); });
@@ -240,6 +246,7 @@ class TableLanding final : public Landing {
   LoadReport& report_;
   std::stop_token stop_;
   TablePattern pattern_;
+  std::optional<TargetTable> target_;
   std::once_flag has_journal_;
   std::string schema_;
   std::optional<DatabaseJournal> journal_;

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "base/quantity.h"
 
 namespace tablehaul {
 
@@ -20,6 +21,29 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceTable, schema, name, bytes, id)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobRecord, round, is_complete, tables)
 
 constexpr int kFormatVersion = 1;
+constexpr size_t kMostTies = 1'000'000;
+
+void check_tie_count(size_t count, const std::string& column) {
+  if (count > kMostTies)
+    throw Error(
+        Cause::value,
+        fmt::format("more than {} have the highest value of \"{}\"", format_count(kMostTies, "row"), column),
+        "Choose a finer column for --watermark.");
+}
+
+Watermark reached_by(const TablePlan& plan, std::span<const UnitRecord> units) {
+  Watermark reached = plan.to;
+  reached.columns = units.front().tie_columns;
+  reached.ties.clear();
+  for (const UnitRecord& unit : units)
+    reached.ties.insert(reached.ties.end(), unit.ties.begin(), unit.ties.end());
+  check_tie_count(reached.ties.size(), reached.column);
+  return reached;
+}
+
+std::string consistency_of(const TablePlan& plan, std::span<const UnitRecord> units) {
+  return units.size() == 1 ? units.front().consistency : plan.division.consistency;
+}
 
 template <class Record>
 std::string to_text(const Record& record) {

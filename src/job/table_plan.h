@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <map>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -61,6 +62,15 @@ struct UnitRecord {
   std::string tie_columns;
   std::vector<uint64_t> ties;
 };
+
+// Refuses more ties than a watermark can hold.
+void check_tie_count(size_t count, const std::string& column);
+
+// The plan's new watermark, with the units' ties.
+Watermark reached_by(const TablePlan& plan, std::span<const UnitRecord> units);
+
+// The view of the source that all the rows come from. A single unit has found that out for itself.
+std::string consistency_of(const TablePlan& plan, std::span<const UnitRecord> units);
 
 // A table that has been committed, in the journal of its job.
 struct TableRecord {

@@ -4,15 +4,10 @@
 
 #include "base/system.h"
 #include "job/copy.h"
+#include "job/retries.h"
 
 namespace tablehaul {
 namespace {
-
-using namespace std::chrono_literals;
-
-// About a minute in all.
-constexpr int kRetries = 8;
-constexpr auto kFirstPause = 250ms;
 
 double in_seconds(uint64_t nanoseconds) { return static_cast<double>(nanoseconds) / 1e9; }
 
@@ -26,28 +21,6 @@ void add(const Tally& part, Tally& total) {
 }
 
 }  // namespace
-
-Slots::Slots(unsigned wanted, const MemoryBudget& budget)
-    : count_(static_cast<unsigned>(std::clamp<size_t>(budget.total / kLeastMemory, 1, wanted))),
-      // Two threads let a unit read while it writes.
-      share_{.total = budget.total / count_,
-             .threads = std::min(budget.threads, std::max(2U, budget.threads / count_))},
-      free_(count_) {}
-
-void with_retries(const std::function<void()>& action, const Note& note, const std::stop_token& stop) {
-  for (int retry = 0;; ++retry) {
-    try {
-      action();
-      return;
-    } catch (const Error& failure) {
-      if (!failure.retry_may_help() || retry == kRetries || stop.stop_requested()) throw;
-      const auto pause = kFirstPause * (1 << retry);
-      note(fmt::format("trying again in {}: {}", format_duration(pause), failure.what()));
-      sleep_for(pause, stop);
-      throw_if_stopped(stop);
-    }
-  }
-}
 
 UnitRecord record_of(const Tally& tally, const Rejects& rejects, const MemoryBudget& budget, double start) {
   return {.rows = tally.rows,
@@ -64,9 +37,13 @@ UnitRecord record_of(const Tally& tally, const Rejects& rejects, const MemoryBud
 
 bool Transfer::start(Start how) {
   is_committed_ = false;
+  only_record_.reset();
   // Another process may store its plan between our look and our own.
-  while (!resume(how)) {
-    if (options_.before) options_.before();
+  for (look_again(); !resume(how); look_again()) {
+    if (options_.before) {
+      options_.before();
+      look_again();
+    }
     if (!draw_up() && how == Start::only_if_split) return false;
     try {
       if (store()) break;
@@ -81,6 +58,11 @@ bool Transfer::start(Start how) {
   }
   origin_.release(/*keeps_view=*/!plan_.division.outlives_run);
   return true;
+}
+
+void Transfer::look_again() {
+  origin_.look_again();
+  landing_.look_again();
 }
 
 const TablePlan& Transfer::rehearse() {
@@ -269,6 +251,7 @@ void Transfer::run_unit(size_t unit, const std::stop_token& stop) {
     budget.makes_row_groups = options_.makes_row_groups;
     const std::unique_ptr<Source> source = origin_.source_for(plan_, unit, rejects, ties);
     std::string consistency;
+    std::optional<UnitRecord> stored;
     const auto record = [&, start = seconds_now()] {
       UnitRecord done = record_of(*tally, rejects, budget, start);
       done.consistency = consistency;
@@ -277,7 +260,7 @@ void Transfer::run_unit(size_t unit, const std::stop_token& stop) {
       return done;
     };
     run_copy({.source = *source,
-              .make_destination = [&] { return landing_.unit(plan_, unit, budget, record); },
+              .make_destination = [&] { return landing_.unit(plan_, unit, budget, record, stored); },
               .rejects = rejects,
               .rules = options_.rules,
               .replaces = options_.mode == Mode::replace,
@@ -285,6 +268,7 @@ void Transfer::run_unit(size_t unit, const std::stop_token& stop) {
               .window = options_.window,
               .on_plan = [&](const Plan& own) { consistency = own.consistency; }},
              *tally, stop);
+    if (is_whole) only_record_ = std::move(stored);
   } catch (...) {
     end(/*counts=*/false);
     throw_if_stopped(stop);
@@ -295,29 +279,45 @@ void Transfer::run_unit(size_t unit, const std::stop_token& stop) {
   end(/*counts=*/true);
 }
 
+std::vector<UnitRecord> Transfer::finished_units() {
+  if (const std::optional<UnitRecord> only = std::exchange(only_record_, std::nullopt)) return {*only};
+  const std::map<std::string, std::string> texts = records(/*wants_texts=*/true);
+  std::vector<UnitRecord> units;
+  for (size_t unit = 0; unit < plan_.division.units; ++unit) {
+    if (const auto text = texts.find(record_name(plan_, unit)); text != texts.end())
+      units.push_back(from_text<UnitRecord>(text->second, landing_.describe()));
+  }
+  return units;
+}
+
+std::optional<Error> Transfer::refusal_of(const std::vector<UnitRecord>& units) const {
+  if (units.size() < plan_.division.units)
+    return Error(Cause::missing,
+                 fmt::format("only {} of {} for {} are done", format_count(units.size()),
+                             format_count(plan_.division.units, "unit"), landing_.describe()),
+                 "Run the rest first. If another run has finished them, there is nothing to do.");
+  uint64_t rejects = 0;
+  for (const UnitRecord& unit : units) rejects += unit.rejects;
+  if (rejects > options_.most_rejects)
+    return Error(Cause::value,
+                 fmt::format("the units have rejected {}, which is more than --max-rejects",
+                             format_count(rejects, "row")),
+                 "Raise it, or mend the rows and pass --restart.");
+  return std::nullopt;
+}
+
 std::vector<UnitRecord> Transfer::commit() {
   std::vector<UnitRecord> units;
   with_retries(
       [&] {
-        const std::map<std::string, std::string> texts = records(/*wants_texts=*/true);
-        units.clear();
-        uint64_t rejects = 0;
-        for (size_t unit = 0; unit < plan_.division.units; ++unit) {
-          if (const auto text = texts.find(record_name(plan_, unit)); text != texts.end())
-            rejects += units.emplace_back(from_text<UnitRecord>(text->second, landing_.describe())).rejects;
+        units = finished_units();
+        if (is_committed_) return;
+        const std::optional<Error> refusal = refusal_of(units);
+        if (!refusal) {
+          landing_.commit(plan_, units, std::bind_front(&Transfer::rehearse_with, this));
+        } else if (!landing_.is_committed(plan_)) {
+          throw Error(*refusal);
         }
-        if (is_committed_ || landing_.is_committed(plan_)) return;
-        if (units.size() < plan_.division.units)
-          throw Error(Cause::missing,
-                      fmt::format("only {} of {} for {} are done", format_count(units.size()),
-                                  format_count(plan_.division.units, "unit"), landing_.describe()),
-                      "Run the rest first. If another run has finished them, there is nothing to do.");
-        if (rejects > options_.most_rejects)
-          throw Error(Cause::value,
-                      fmt::format("the units have rejected {}, which is more than --max-rejects",
-                                  format_count(rejects, "row")),
-                      "Raise it, or mend the rows and pass --restart.");
-        landing_.commit(plan_, units, std::bind_front(&Transfer::rehearse_with, this));
       },
       options_.note, stop_);
   is_committed_ = true;

@@ -1,36 +1,13 @@
 #pragma once
 
 #include <list>
-#include <semaphore>
 
 #include "format/records.h"
 #include "job/landing.h"
 #include "job/origin.h"
+#include "job/slots.h"
 
 namespace tablehaul {
-
-// The one limit on units at once, and so on connections and memory.
-class Slots {
- public:
-  static constexpr size_t kLeastMemory = 64'000'000;
-
-  // There are fewer than `wanted` if the budget cannot hold so many.
-  Slots(unsigned wanted, const MemoryBudget& budget);
-
-  unsigned count() const { return count_; }
-  const MemoryBudget& share() const { return share_; }
-
-  void lock() { free_.acquire(); }
-  void unlock() { free_.release(); }
-
- private:
-  unsigned count_;
-  MemoryBudget share_;
-  std::counting_semaphore<> free_;
-};
-
-// Runs `action` until it succeeds, with ever longer pauses, as long as its failures say that this may help.
-void with_retries(const std::function<void()>& action, const Note& note, const std::stop_token& stop);
 
 // What a copy that began at `start` has done by now.
 UnitRecord record_of(const Tally& tally, const Rejects& rejects, const MemoryBudget& budget, double start);
@@ -92,6 +69,7 @@ class Transfer {
   void add_progress(Tally& total) const;
 
  private:
+  void look_again();
   bool resume(Start how);
   std::optional<std::string> change_since(const TablePlan& stored);
   void check_destination(const Watermark& from);
@@ -100,6 +78,8 @@ class Transfer {
   void run_unit(size_t unit, const std::stop_token& stop);
   void rehearse_with(const MakeDestination& make_destination);
   std::map<std::string, std::string> records(bool wants_texts) const;
+  std::vector<UnitRecord> finished_units();
+  std::optional<Error> refusal_of(const std::vector<UnitRecord>& units) const;
 
   Origin& origin_;
   Landing& landing_;
@@ -109,7 +89,8 @@ class Transfer {
   TablePlan plan_;
   bool is_ours_ = false;
   bool is_committed_ = false;
-  mutable std::mutex mutex_;  // guards the rest
+  std::optional<UnitRecord> only_record_;  // of a plan's one unit, so that `commit` need not read it back
+  mutable std::mutex mutex_;               // guards the rest
   std::list<Tally> running_;
   Tally finished_;
 };

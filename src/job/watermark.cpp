@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "base/quantity.h"
-#include "job/landing.h"
 #include "table/value_hash.h"
 
 namespace tablehaul {
@@ -13,14 +12,6 @@ ValueHasher hasher_for(const Field& field, bool is_key) {
   ValueHasher hasher(field, type_to_compare(field.type, field.type));
   if (is_key) hasher.ignore_offsets();
   return hasher;
-}
-
-void check_tie_count(size_t count, const std::string& column) {
-  if (count > kMostTies)
-    throw Error(
-        Cause::value,
-        fmt::format("more than {} have the highest value of \"{}\"", format_count(kMostTies, "row"), column),
-        "Choose a finer column for --watermark.");
 }
 
 class TieChunk final : public Chunk {
@@ -169,16 +160,6 @@ std::optional<uint64_t> hash_of_first_value(Source& source, const std::stop_toke
   const std::unique_ptr<Chunk> chunk = reader->make_chunk(none);
   if (!chunk->read(kKiB) || !chunk->decode(batch) || batch.rows == 0) return std::nullopt;
   return hasher_for(reader->schema().front(), /*is_key=*/true).hash(batch.columns.front()).front();
-}
-
-Watermark reached_by(const TablePlan& plan, std::span<const UnitRecord> units) {
-  Watermark reached = plan.to;
-  reached.columns = units.front().tie_columns;
-  reached.ties.clear();
-  for (const UnitRecord& unit : units)
-    reached.ties.insert(reached.ties.end(), unit.ties.begin(), unit.ties.end());
-  check_tie_count(reached.ties.size(), reached.column);
-  return reached;
 }
 
 }  // namespace tablehaul

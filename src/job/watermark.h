@@ -12,8 +12,6 @@
 
 namespace tablehaul {
 
-inline constexpr size_t kMostTies = 1'000'000;
-
 // What one unit knows of the rows at both ends.
 struct Ties {
   std::mutex mutex;

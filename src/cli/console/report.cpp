@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace tablehaul {
 namespace {
@@ -47,6 +48,12 @@ Json to_json(const Error& failure) {
   if (!failure.details().empty()) json["details"] = failure.details();
   return json;
 }
+
+void print_failure_as_json(const Error& failure) {
+  print_json(stdout, {{"status", "failed"}, {"error", to_json(failure)}});
+}
+
+double rounded_seconds(double seconds) { return std::round(seconds * 1000) / 1000; }
 
 void print_json(std::FILE* stream, const Json& json) {
   std::fputs((json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n").c_str(), stream);

@@ -25,6 +25,12 @@ int exit_code_of(const Error& failure);
 
 Json to_json(const Error& failure);
 
+// The whole answer of a verb that has nothing else to tell, on standard output.
+void print_failure_as_json(const Error& failure);
+
+// To the millisecond.
+double rounded_seconds(double seconds);
+
 // On one line.
 void print_json(std::FILE* stream, const Json& json);
 

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "cli/endpoints/file_output.h"
+#include "cli/endpoints/sources.h"
+#include "cli/endpoints/stores.h"
 #include "cli/endpoints/warehouses.h"
 #include "job/landing.h"
 

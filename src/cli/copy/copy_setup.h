@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/endpoints/endpoints.h"
+#include "cli/endpoints/databases.h"
 #include "cli/endpoints/redshift_endpoint.h"
 #include "job/copy.h"
 

@@ -2,12 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <map>
-#include <mutex>
-
 #include "base/system.h"
 #include "base/url.h"
-#include "cli/secrets.h"
+#include "cli/endpoints/credentials.h"
 #include "db/load/table_pattern.h"
 #include "db/mssql/mssql_session.h"
 #include "db/mssql/mssql_source.h"
@@ -17,6 +14,7 @@
 #include "db/postgres/postgres_source.h"
 #include "db/sqlite/sqlite_session.h"
 #include "db/sqlite/sqlite_source.h"
+#include "job/table_name.h"
 #include "warehouse/teradata/teradata_source.h"
 
 namespace tablehaul {
@@ -30,53 +28,11 @@ bool is_postgres(const std::string& endpoint) {
 }
 
 std::string sqlite_path(const std::string& endpoint) {
-  const std::string path = endpoint.substr(kSqlitePrefix.size());
-  return path.starts_with("//") ? path.substr(2) : path;
+  std::string path = endpoint.substr(kSqlitePrefix.size());
+  if (path.starts_with("//")) path.erase(0, 2);
+  refuse_secrets_in_path(path);
+  return path;
 }
-
-// A run may connect several times, but a prompt or a pipe answers only once.
-std::optional<std::string> only_once(const std::string& question,
-                                     const std::function<std::optional<std::string>()>& ask) {
-  static std::mutex mutex;
-  static std::map<std::string, std::optional<std::string>> answers;
-  const std::scoped_lock lock(mutex);
-  if (!answers.contains(question)) answers[question] = ask();
-  return answers[question];
-}
-
-std::optional<std::string> prompt_once(const std::string& account, const std::stop_token& stop) {
-  return only_once(account, [&] { return prompt_for_password(account, stop); });
-}
-
-// Where one endpoint's secrets may come from.
-struct Secrets {
-  const Options& options;
-  bool is_destination = false;
-  bool takes_plain_ones = true;  // those without "into" in their names
-
-  std::string token_file() const {
-    if (is_destination && !options.into_access_token_file.empty()) return options.into_access_token_file;
-    return takes_plain_ones ? options.access_token_file : "";
-  }
-  std::optional<std::string> token() const {
-    return find(options.into_access_token_file, options.access_token_file, "ACCESS_TOKEN");
-  }
-  std::optional<std::string> password() const {
-    if (options.password) return options.password;
-    return find(options.into_password_file, options.password_file, "PASSWORD");
-  }
-
-  std::optional<std::string> find(const std::string& into_file, const std::string& file,
-                                  const std::string& name) const {
-    const auto from = [](const std::string& path, const std::string& variable) {
-      return path.empty() ? environment(variable.c_str())
-                          : only_once(path, [&] { return read_secret_file(path); });
-    };
-    const std::optional<std::string> own =
-        is_destination ? from(into_file, "TABLEHAUL_INTO_" + name) : std::nullopt;
-    return own || !takes_plain_ones ? own : from(file, "TABLEHAUL_" + name);
-  }
-};
 
 mssql::Settings mssql_settings(const std::string& endpoint, const Secrets& secrets,
                                const std::stop_token& stop) {
@@ -114,12 +70,23 @@ postgres::Settings postgres_settings(const std::string& endpoint, const Secrets&
                                      const std::stop_token& stop) {
   postgres::Settings settings = postgres::parse_endpoint(endpoint);
   if (const auto password = secrets.password()) settings.keywords.try_emplace("password", *password);
+  const bool is_pgpassword_taken = !secrets.takes_plain_ones && is_postgres(secrets.options.endpoints[0]) &&
+                                   environment("PGPASSWORD") && !Secrets{secrets.options}.password();
+  if (is_pgpassword_taken && settings.effective("service").empty()) settings.keywords.try_emplace("password");
   settings.ask_password = [account = settings.describe(), stop] { return prompt_once(account, stop); };
   return settings;
 }
 
 odbc::Settings odbc_settings(const std::string& endpoint, const Secrets& secrets) {
   return {.connection_string = endpoint.substr(kOdbcPrefix.size()), .password = secrets.password()};
+}
+
+bool has_own_secret(const std::string& endpoint) {
+  if (endpoint.starts_with(kOdbcPrefix)) return sets_password(endpoint);
+  if (is_teradata(endpoint)) return teradata::parse_endpoint(endpoint).password.has_value();
+  if (is_postgres(endpoint)) return postgres::parse_endpoint(endpoint).keywords.contains("password");
+  const mssql::Settings settings = mssql::parse_endpoint(endpoint);
+  return settings.password || !settings.access_token.empty();
 }
 
 // One server must never be sent another's password.
@@ -130,9 +97,12 @@ bool may_share_secrets(const std::string& source, const std::string& destination
                ? described
                : described.substr(0, described.find('/', described.find("://") + 3));
   };
-  if (!is_database(source) || source.starts_with(kSqlitePrefix) || mask_secrets(source) != source)
-    return true;
+  if (!is_database(source) || source.starts_with(kSqlitePrefix) || has_own_secret(source)) return true;
   return account(source) == account(destination);
+}
+
+Secrets secrets_of_destination(const std::string& endpoint, const Options& options) {
+  return {options, /*is_destination=*/true, may_share_secrets(options.endpoints[0], endpoint)};
 }
 
 loading::Connect connector(const std::string& endpoint, const Secrets& secrets, const std::stop_token& stop) {
@@ -168,20 +138,16 @@ std::unique_ptr<Source> make_teradata_source(const std::string& endpoint, const 
 
 void check_load_options(const Options& options, const loading::LoadOptions& load) {
   const std::string& endpoint = options.endpoints[1];
-  if (is_teradata(endpoint))
-    throw Error(Cause::usage, "teradata:// can only be read", "Load Teradata through odbc:.");
   if (load.commits_batches && (!load.batch_rows || load.mode != Mode::append || load.connections > 1 ||
                                !loading::TablePattern(load.into).fields().empty()))
     throw Error(Cause::usage,
                 "--commit-batches needs --batch-size, and --mode append into one table over one connection");
-  if (load.into.empty()) throw Error(Cause::usage, "a database needs --into, to name the table");
   // SQLite would take these for a database in memory, and lose every row.
   if (endpoint.starts_with(kSqlitePrefix) &&
       (sqlite_path(endpoint).empty() || sqlite_path(endpoint) == ":memory:" ||
        sqlite_path(endpoint).starts_with("file:")))
     throw Error(Cause::usage, "sqlite: needs the path of a file");
-  if (!load.key.empty() && load.mode != Mode::upsert && load.mode != Mode::create)
-    throw Error(Cause::usage, "--key is for --mode upsert, or names the primary key under --mode create");
+  check_key_option(options);
   const loading::ExternalPlace& external = load.external;
   if (external != loading::ExternalPlace() &&
       (external.location.empty() || external.data_source.empty() || external.file_format.empty()))
@@ -211,8 +177,7 @@ bool is_redshift(const std::string& endpoint) { return scheme_of(endpoint) == "r
 
 postgres::Settings redshift_settings(const std::string& endpoint, const Options& options,
                                      const std::stop_token& stop) {
-  return postgres_settings(
-      endpoint, {options, /*is_destination=*/true, may_share_secrets(options.endpoints[0], endpoint)}, stop);
+  return postgres_settings(endpoint, secrets_of_destination(endpoint, options), stop);
 }
 
 bool is_database(const std::string& endpoint) {
@@ -230,8 +195,8 @@ std::unique_ptr<Source> make_database_source(const std::string& endpoint, const 
     throw Error(Cause::usage, "--where and --columns go with --table",
                 "A --query is sent as it is, so put them in its SQL.");
   }
-  const Secrets secrets{options, context.is_destination,
-                        !context.is_destination || may_share_secrets(options.endpoints[0], endpoint)};
+  const Secrets secrets =
+      context.is_destination ? secrets_of_destination(endpoint, options) : Secrets{options};
   if (is_teradata(endpoint)) return make_teradata_source(endpoint, options, context, stop);
   if (endpoint.starts_with(kOdbcPrefix))
     return odbc::make_source(odbc_settings(endpoint, secrets), selection, report);
@@ -253,28 +218,43 @@ loading::Connect connector_of_source(const Options& options, const std::stop_tok
 loading::Connect connector_of_destination(const Options& options, const std::stop_token& stop) {
   const std::string& destination = options.endpoints[1];
   if (!is_database(destination) || is_redshift(destination) || is_teradata(destination)) return nullptr;
-  return connector(destination,
-                   {options, /*is_destination=*/true, may_share_secrets(options.endpoints[0], destination)},
-                   stop);
+  return connector(destination, secrets_of_destination(destination, options), stop);
+}
+
+std::vector<std::string> table_to_load(const Options& options) {
+  if (!options.load.into.empty()) return options.load.into;
+  if (options.selection.table.empty())
+    throw Error(Cause::usage, "a database needs --into, to name the table");
+  return {loading::TablePattern::escape(options.selection.table.back())};
+}
+
+void check_key_option(const Options& options) {
+  if (!options.load.key.empty() && options.mode != Mode::upsert && options.mode != Mode::create)
+    throw Error(Cause::usage, "--key is for --mode upsert, or names the primary key under --mode create");
 }
 
 loading::Load make_load(const Options& options, const std::stop_token& stop) {
   const std::string& destination = options.endpoints[1];
-  const std::vector<std::string>& table = options.selection.table;
   loading::Load load{
       .database = describe_database(destination), .options = options.load, .is_dry = options.dry_run};
   load.options.mode = options.mode;
   load.options.rules = options.input.rules;
   load.options.budget = options.budget;
-  if (load.options.into.empty() && !table.empty())
-    load.options.into = {loading::TablePattern::escape(table.back())};
+  if (is_teradata(destination))
+    throw Error(Cause::usage, "teradata:// can only be read", "Load Teradata through odbc:.");
+  load.options.into = table_to_load(options);
   check_load_options(options, load.options);
   load.connect_to_source = connector_of_source(options, stop);
   // The catalog of another database is out of reach.
-  if (!table.empty() && table.size() <= 2)
-    load.source_table = {.schema = table.size() == 2 ? table.front() : "", .table = table.back()};
+  load.source_table = table_named(options.selection.table);
   load.connect = connector_of_destination(options, stop);
   return load;
+}
+
+std::optional<Catalog> known_catalog(const loading::Connect& connect, const std::stop_token& stop) {
+  if (!connect) return std::nullopt;
+  Catalog catalog(connect(stop));
+  return catalog.is_known() ? std::optional(std::move(catalog)) : std::nullopt;
 }
 
 }  // namespace tablehaul

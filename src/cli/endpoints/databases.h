@@ -3,6 +3,7 @@
 // Turns database endpoints into sources and loads, with their credentials.
 
 #include "cli/options/options.h"
+#include "db/catalog.h"
 #include "db/load/load_destination.h"
 #include "db/postgres/settings.h"
 #include "net/steps.h"
@@ -15,6 +16,11 @@ bool is_teradata(const std::string& endpoint);
 
 // Without secrets.
 std::string describe_database(const std::string& endpoint);
+
+// --into, or else the source table's own name. A usage error if there is neither.
+std::vector<std::string> table_to_load(const Options& options);
+// Refuses --key under a mode that has no use for it.
+void check_key_option(const Options& options);
 
 // What a source needs from the verb that reads it.
 struct SourceContext {
@@ -34,5 +40,8 @@ postgres::Settings redshift_settings(const std::string& endpoint, const Options&
 loading::Connect connector_of_source(const Options& options, const std::stop_token& stop);
 loading::Connect connector_of_destination(const Options& options, const std::stop_token& stop);
 loading::Load make_load(const Options& options, const std::stop_token& stop);
+
+// Connects. Nothing for a null connector, or a database whose catalog we do not know.
+std::optional<Catalog> known_catalog(const loading::Connect& connect, const std::stop_token& stop);
 
 }  // namespace tablehaul

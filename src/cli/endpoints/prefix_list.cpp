@@ -3,15 +3,17 @@
 #include <fmt/format.h>
 
 #include "base/url.h"
-#include "cli/endpoints/endpoints.h"
+#include "cli/endpoints/stores.h"
 #include "files/open_file.h"
+#include "job/table_name.h"
 
 namespace tablehaul {
 namespace {
 
 redshift::TableName table_name(const std::vector<std::string>& parts) {
-  if (parts.size() > 2) throw Error(Cause::usage, "a table is TABLE or SCHEMA.TABLE");
-  return {.schema = parts.size() == 2 ? parts.front() : "", .table = parts.back()};
+  const std::optional<loading::TableName> name = table_named(parts);
+  if (!name) throw Error(Cause::usage, "a table is TABLE or SCHEMA.TABLE");
+  return {.schema = name->schema, .table = name->table};
 }
 
 Location folder_at(const std::string& url, const Locator& locate) {

@@ -4,7 +4,9 @@
 
 #include "base/system.h"
 #include "base/url.h"
-#include "cli/endpoints/endpoints.h"
+#include "cli/endpoints/databases.h"
+#include "cli/endpoints/file_output.h"
+#include "cli/endpoints/stores.h"
 #include "cli/endpoints/warehouses.h"
 
 namespace tablehaul {
@@ -14,13 +16,11 @@ void check_options(const Options& options) {
   const loading::LoadOptions& load = options.load;
   if (scheme_of(options.stage) != "s3")
     throw Error(Cause::usage, "Redshift loads from S3, so it needs --stage s3://bucket/folder/");
-  if (load.into.empty() && options.selection.table.empty())
-    throw Error(Cause::usage, "a database needs --into, to name the table");
+  table_to_load(options);  // throws if none is named
   if (options.target.value_or(warehouse::Target::redshift) != warehouse::Target::redshift ||
       !options.location.empty())
     throw Error(Cause::usage, "--for and --location are for files, and the destination is Redshift");
-  if (!load.key.empty() && options.mode != Mode::upsert && options.mode != Mode::create)
-    throw Error(Cause::usage, "--key is for --mode upsert, or names the primary key under --mode create");
+  check_key_option(options);
   const bool routes =
       std::ranges::any_of(load.into, [](const std::string& name) { return name.contains('{'); });
   if (routes || load.drifts || !load.default_types.empty() || load.is_all_text || !load.keeps_nulls ||

@@ -5,7 +5,8 @@
 #include <algorithm>
 
 #include "base/url.h"
-#include "cli/endpoints/endpoints.h"
+#include "cli/endpoints/stores.h"
+#include "job/table_name.h"
 #include "store/azure/azure_address.h"
 #include "warehouse/audience.h"
 
@@ -49,10 +50,11 @@ std::optional<Placement> placement_of(const Options& options, const Location& ro
 
 void name_table(const Options& options, const std::string& usual, Placement& place) {
   std::vector<std::string> parts = options.load.into;
-  if (parts.size() > 2) throw Error(Cause::usage, "with --for, --into is TABLE or SCHEMA.TABLE");
   if (parts.empty()) parts = {options.selection.table.empty() ? usual : options.selection.table.back()};
-  if (parts.size() == 2) place.schema = parts.front();
-  place.table = parts.back();
+  const std::optional<loading::TableName> name = table_named(parts);
+  if (!name) throw Error(Cause::usage, "with --for, --into is TABLE or SCHEMA.TABLE");
+  place.schema = name->schema;
+  place.table = name->table;
   constexpr std::string_view kPattern = "{table}";
   if (const size_t at = place.table.find(kPattern); at != std::string::npos)
     place.table.replace(at, kPattern.size(), usual);

@@ -3,7 +3,8 @@
 #include <fmt/format.h>
 
 #include "base/system.h"
-#include "cli/endpoints/endpoints.h"
+#include "cli/endpoints/databases.h"
+#include "cli/endpoints/stores.h"
 #include "table/value_hash.h"
 
 namespace tablehaul {

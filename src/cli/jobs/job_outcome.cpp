@@ -56,19 +56,18 @@ Json JobOutcome::to_json() const {
             {"tables", Json::array()}};
   for (const TableOutcome& table : tables) {
     const UnitRecord sum = table.total();
-    Json& entry =
-        json["tables"].emplace_back(Json{{"name", table.name},
-                                         {"status", table.state_name()},
-                                         {"units", table.planned_units},
-                                         {"units_done", table.record.units.size()},
-                                         {"rows", sum.rows},
-                                         {"bytes", sum.bytes},
-                                         {"seconds", std::round((sum.end - sum.start) * 1000) / 1000},
-                                         {"rejects", sum.rejects},
-                                         {"consistency", table.record.consistency},
-                                         {"changes", sum.changes},
-                                         {"verification", table.record.verification},
-                                         {"limit", table.limit()}});
+    Json& entry = json["tables"].emplace_back(Json{{"name", table.name},
+                                                   {"status", table.state_name()},
+                                                   {"units", table.planned_units},
+                                                   {"units_done", table.record.units.size()},
+                                                   {"rows", sum.rows},
+                                                   {"bytes", sum.bytes},
+                                                   {"seconds", rounded_seconds(sum.end - sum.start)},
+                                                   {"rejects", sum.rejects},
+                                                   {"consistency", table.record.consistency},
+                                                   {"changes", sum.changes},
+                                                   {"verification", table.record.verification},
+                                                   {"limit", table.limit()}});
     Losses losses;
     losses.add(sum.counts);
     summarise_counts(losses, entry);

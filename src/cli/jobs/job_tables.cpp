@@ -7,10 +7,11 @@
 #include <algorithm>
 
 #include "base/url.h"
-#include "cli/endpoints/endpoints.h"
+#include "cli/endpoints/databases.h"
+#include "cli/endpoints/stores.h"
 #include "cli/options/option_values.h"
-#include "db/catalog.h"
 #include "db/load/table_pattern.h"
+#include "job/table_name.h"
 
 namespace tablehaul {
 namespace {
@@ -21,10 +22,10 @@ using loading::TablePattern;
 bool is_glob(const std::string& pattern) { return pattern.contains('*') || pattern.contains('?'); }
 
 TableName name_in(const std::string& text) {
-  const std::vector<std::string> parts = split_names(text, '.');
-  if (parts.size() > 2)
+  const std::optional<TableName> name = table_named(split_names(text, '.'));
+  if (!name)
     throw Error(Cause::usage, fmt::format("a job's table is TABLE or SCHEMA.TABLE, and not {}", text));
-  return {.schema = parts.size() == 2 ? parts.front() : "", .table = parts.back()};
+  return *name;
 }
 
 bool matches(const TableName& name, const TableName& pattern) {
@@ -95,10 +96,7 @@ JobTable table_of(const JobFile& job, const TableName& name, const std::vector<T
   table.verifies = yes_or_no(value_of("verify", "no"));
   if (table.verb == "copy") {
     if (is_database(value_of("source", "")) && value_of("query", "").empty() && value_of("table", "").empty())
-      table.settings.push_back(
-          {.name = "table",
-           .values = {kDoubleQuotes.names(
-               name.schema.empty() ? std::vector{name.table} : std::vector{name.schema, name.table}, ".")}});
+      table.settings.push_back({.name = "table", .values = {kDoubleQuotes.names(parts_of(name), ".")}});
     if (is_database(value_of("destination", "")) && value_of("into", "").empty())
       table.settings.push_back({.name = "into", .values = {"{table}"}});
     fill_templates(table.settings, name);
@@ -110,8 +108,7 @@ JobTable table_of(const JobFile& job, const TableName& name, const std::vector<T
   };
   for (const std::string& endpoint : options.endpoints) {
     refuse_if(endpoint.empty(), "needs a source and a destination");
-    refuse_if(!is_database(endpoint) && !scheme_of(endpoint) && is_pipe(locate_to_read(endpoint, options)),
-              "has a pipe at one end, and a job must be able to run again");
+    refuse_if(is_pipe(endpoint, options), "has a pipe at one end, and a job must be able to run again");
   }
   refuse_if(
       table.verifies && (table.verb != "copy" || (options.mode == Mode::append && options.watermark.empty())),
@@ -131,43 +128,6 @@ std::vector<TableName> patterns_in(const std::vector<std::string>& texts) {
   return patterns;
 }
 
-// For each table, those that it refers to.
-std::vector<std::vector<size_t>> parents_of(const std::vector<JobTable>& tables,
-                                            const std::stop_token& stop) {
-  std::map<std::string, std::multimap<std::string, std::pair<TableName, size_t>>>
-      targets;  // by endpoint, and then by folded name
-  for (size_t index = 0; index < tables.size(); ++index) {
-    const Options& options = tables[index].options;
-    if (tables[index].verb != "copy" || !is_database(options.endpoints[1]) ||
-        !TablePattern(options.load.into).fields().empty())
-      continue;
-    const TableName name = TablePattern(options.load.into).name_for({});
-    targets[options.endpoints[1]].insert({fold_case(name.table), {name, index}});
-  }
-  std::vector<std::vector<size_t>> parents(tables.size());
-  for (const auto& [endpoint, named] : targets) {
-    const loading::Connect connect =
-        connector_of_destination(tables[named.begin()->second.second].options, stop);
-    const std::optional<Catalog> catalog =
-        connect ? std::optional<Catalog>(std::in_place, connect(stop)) : std::nullopt;
-    if (!catalog || !catalog->is_known()) continue;
-    const auto find = [&](const TableName& name) -> std::optional<size_t> {
-      for (auto [target, end] = named.equal_range(fold_case(name.table)); target != end; ++target) {
-        if (target->second.first.schema.empty() ||
-            fold_case(target->second.first.schema) == fold_case(name.schema))
-          return target->second.second;
-      }
-      return std::nullopt;
-    };
-    for (const auto& [from, to] : catalog->references()) {
-      const std::optional<size_t> child = find(from);
-      const std::optional<size_t> parent = find(to);
-      if (child && parent) parents[*child].push_back(*parent);
-    }
-  }
-  return parents;
-}
-
 }  // namespace
 
 std::string place_of(const JobTable& table) {
@@ -179,11 +139,9 @@ std::string place_of(const JobTable& table) {
 }
 
 std::vector<SourceTable> list_source_tables(const JobFile& job, const std::stop_token& stop) {
-  const loading::Connect connect = connector_of_source(access_options(job), stop);
-  const std::optional<Catalog> catalog =
-      connect ? std::optional<Catalog>(std::in_place, connect(stop)) : std::nullopt;
+  const std::optional<Catalog> catalog = known_catalog(connector_of_source(access_options(job), stop), stop);
+  if (!catalog) return {};
   std::vector<SourceTable> listed;
-  if (!catalog || !catalog->is_known()) return listed;
   for (const Catalog::Table& table : catalog->tables())
     listed.push_back(
         {.schema = table.name.schema, .name = table.name.table, .bytes = table.bytes, .id = table.id});
@@ -232,26 +190,6 @@ std::vector<JobTable> choose_tables(const JobFile& job, const std::vector<Source
   std::ranges::stable_sort(tables, std::greater(),
                            [](const JobTable& table) { return table.bytes.value_or(UINT64_MAX); });
   return tables;
-}
-
-void order_by_foreign_keys(std::vector<JobTable>& tables, const std::stop_token& stop) {
-  const std::vector<std::vector<size_t>> parents = parents_of(tables, stop);
-  std::vector<JobTable> ordered;
-  std::vector<bool> is_visited(tables.size());
-  std::vector<std::optional<size_t>> positions(tables.size());
-  const std::function<void(size_t)> place = [&](size_t index) {
-    if (is_visited[index]) return;
-    is_visited[index] = true;
-    for (const size_t parent : parents[index]) {
-      place(parent);
-      if (const std::optional<size_t> position = positions[parent])
-        tables[index].parents.push_back(*position);
-    }
-    positions[index] = ordered.size();
-    ordered.push_back(std::move(tables[index]));
-  };
-  for (size_t index = 0; index < tables.size(); ++index) place(index);
-  tables = std::move(ordered);
 }
 
 }  // namespace tablehaul

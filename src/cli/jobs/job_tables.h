@@ -25,7 +25,4 @@ std::vector<SourceTable> list_source_tables(const JobFile& job, const std::stop_
 // Those that the job chooses, the largest first. It refuses two that would be written to one place.
 std::vector<JobTable> choose_tables(const JobFile& job, const std::vector<SourceTable>& listed);
 
-// Puts each after those that it refers to in its destination. A cycle is cut anywhere.
-void order_by_foreign_keys(std::vector<JobTable>& tables, const std::stop_token& stop);
-
 }  // namespace tablehaul

@@ -8,7 +8,10 @@
 #include "base/system.h"
 #include "base/url.h"
 #include "cli/console/progress.h"
-#include "cli/endpoints/endpoints.h"
+#include "cli/endpoints/databases.h"
+#include "cli/endpoints/stores.h"
+#include "cli/jobs/sql_hooks.h"
+#include "cli/jobs/table_order.h"
 #include "cli/jobs/table_task.h"
 #include "cli/verbs/verbs.h"
 #include "table/value_hash.h"
@@ -226,7 +229,7 @@ int run_stage(Stage stage, const Options& options, const std::stop_token& stop) 
   try {
     return JobCommand(stage, options, stop).run();
   } catch (const Error& failure) {
-    if (options.json) print_json(stdout, {{"status", "failed"}, {"error", to_json(failure)}});
+    if (options.json) print_failure_as_json(failure);
     throw;
   }
 }

@@ -5,8 +5,11 @@
 
 #include "base/system.h"
 #include "cli/copy/planned_copy.h"
+#include "cli/copy/verification.h"
+#include "cli/endpoints/stores.h"
+#include "cli/jobs/sql_hooks.h"
 #include "cli/verbs/verbs.h"
-#include "cli/verbs/verification.h"
+#include "job/retries.h"
 #include "table/value_hash.h"
 
 namespace tablehaul {
@@ -45,7 +48,7 @@ class TableTask {
                                                           .is_shared = stage_ != Stage::whole,
                                                           .round = context_.round,
                                                           .session = context_.journal.session_for(options_),
-                                                          .before = [this] { run_hooks("before"); }},
+                                                          .before = before()},
                                         context_.slots, context_.stop);
     } else if (!options_.watermark.empty() || !options_.split_by.empty()) {
       throw Error(Cause::usage, "split-by and watermark need a dataset or a table to write to");
@@ -76,18 +79,18 @@ class TableTask {
   // Empty if the source is not files, or they are gone.
   std::string state_of_files() const {
     if (!setup_ || is_database(options_.endpoints[0])) return "";
-    std::string files;
+    std::vector<ObjectInfo> files;
     try {
-      for (const InputFile& file : list_files(
-                                       locate_to_read(options_.endpoints[0], options_),
-                                       make_locator(options_), [](const std::string&) {}, context_.stop)
-                                       .files)
-        files += fmt::format("{:?} {},", file.location.key, file.object.value_or(ObjectInfo()).version);
+      const FileList list = list_files(
+          locate_to_read(options_.endpoints[0], options_), make_locator(options_), [](const std::string&) {},
+          context_.stop);
+      for (const InputFile& file : list.files)
+        files.push_back({.key = file.location.key, .version = file.object.value_or(ObjectInfo()).version});
     } catch (const Error& failure) {
       if (failure.cause() != Cause::missing) throw;
       return "";
     }
-    return fingerprint(files);
+    return fingerprint_of(files, /*with_sizes=*/false);
   }
 
   bool is_still_done() {
@@ -99,8 +102,8 @@ class TableTask {
                               has_other_files ? "source files have" : "options or destination have"),
                   "Pass --restart to begin the job again.");
     // Its SQL may have moved the rows on.
-    if (!copy_ || stage_ == Stage::shard || has_sql_after() || outcome_.total().rows == 0 ||
-        !copy_->landing().is_empty())
+    if (!copy_ || stage_ == Stage::shard || has_sql_hooks(table_.settings, "after") ||
+        outcome_.total().rows == 0 || !copy_->landing().is_empty())
       return true;
     tell("it was done, but its rows are gone");
     is_redone_ = true;
@@ -108,9 +111,10 @@ class TableTask {
     return false;
   }
 
-  bool has_sql_after() const {
-    return find_setting(table_.settings, "after") != nullptr ||
-           find_setting(table_.settings, "source-after") != nullptr;
+  // Null if there is no such SQL, which spares the transfer a second look at both ends.
+  std::function<void()> before() const {
+    if (!has_sql_hooks(table_.settings, "before")) return nullptr;
+    return [this] { run_hooks("before"); };
   }
 
   bool commits() const { return stage_ == Stage::whole || stage_ == Stage::finalize; }
@@ -187,8 +191,7 @@ class TableTask {
       if (stage_ == Stage::shard) look_at_plan();
       if (!commits()) return false;
       std::vector<UnitRecord> units = transfer.commit();
-      const std::string consistency =
-          units.size() == 1 ? units.front().consistency : transfer.plan().division.consistency;
+      const std::string consistency = consistency_of(transfer.plan(), units);
       finish(std::move(units), consistency);
     } catch (const Error&) {
       if (stage_ == Stage::whole) transfer.give_up();
@@ -244,7 +247,7 @@ class TableTask {
                        .consistency = consistency,
                        .units = std::move(units),
                        .files = files_,
-                       .awaits_sql = has_sql_after()};
+                       .awaits_sql = has_sql_hooks(table_.settings, "after")};
     context_.journal.write(table_.name, outcome_.record);
     outcome_.state = State::done;
     const UnitRecord sum = outcome_.total();
@@ -286,25 +289,6 @@ class TableTask {
 
 void run_table(const JobTable& table, const JobContext& context, TableOutcome& outcome) {
   TableTask(table, context, outcome).run();
-}
-
-void run_sql_hooks(const Settings& settings, const std::string& when, const Options& options,
-                   const std::stop_token& stop) {
-  for (const bool is_for_source : {true, false}) {
-    const Setting* hook = find_setting(settings, is_for_source ? "source-" + when : when);
-    if (hook == nullptr) continue;
-    const loading::Connect connect =
-        (is_for_source ? connector_of_source : connector_of_destination)(options, stop);
-    if (!connect)
-      throw Error(Cause::usage, fmt::format("{}: {} is SQL for the {}, which cannot run any", hook->place,
-                                            hook->name, is_for_source ? "source" : "destination"));
-    const std::unique_ptr<loading::Session> session = connect(stop);
-    try {
-      for (const std::string& statement : hook->values) session->run(statement);
-    } catch (const Error& failure) {
-      throw Error(failure.cause(), fmt::format("{}: {}", hook->place, failure.what()), failure.remedy());
-    }
-  }
 }
 
 }  // namespace tablehaul

@@ -25,8 +25,4 @@ struct JobContext {
 // Takes one table through a stage. It throws its failure, and `outcome` then says how far it got.
 void run_table(const JobTable& table, const JobContext& context, TableOutcome& outcome);
 
-// Runs the statements under `when`, which is before or after, and under source-before or source-after.
-void run_sql_hooks(const Settings& settings, const std::string& when, const Options& options,
-                   const std::stop_token& stop);
-
 }  // namespace tablehaul

@@ -2,6 +2,7 @@
 
 // Every option is declared once, as an OptionSpec. The flags, --help and docs/options.md all come from those.
 
+#include <array>
 #include <map>
 #include <optional>
 #include <span>
@@ -120,7 +121,8 @@ struct OptionGroup {
 };
 
 std::span<const OptionGroup> option_groups();
-// Those among them that other files declare.
+// Its parts, each in a file of its own.
+std::vector<OptionGroup> common_option_groups();
 std::vector<OptionGroup> load_option_groups();
 std::vector<OptionGroup> recode_option_groups();
 std::vector<OptionGroup> redshift_option_groups();
@@ -131,6 +133,7 @@ std::vector<OptionGroup> job_option_groups(std::span<const OptionGroup> others);
 void apply_option(const OptionGroup& group, const OptionSpec& spec, const std::string& value,
                   Options& options);
 
+inline constexpr std::array<std::string_view, 4> kModeNames{"create", "append", "replace", "upsert"};
 std::string_view name_of(Mode mode);
 
 }  // namespace tablehaul

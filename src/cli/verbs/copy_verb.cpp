@@ -9,6 +9,8 @@
 #include "cli/console/report.h"
 #include "cli/copy/copy_summary.h"
 #include "cli/copy/planned_copy.h"
+#include "cli/endpoints/stores.h"
+#include "cli/verbs/summary.h"
 #include "cli/verbs/verbs.h"
 
 namespace tablehaul {
@@ -58,25 +60,22 @@ class CopyCommand {
       outcome_["status"] = "failed";
       outcome_["error"] = to_json(*failure);
     }
-    if (options_.json) print_json(rows_go_to_standard_output() ? stderr : stdout, outcome_);
+    print_summary(options_, outcome_);
     if (!failure) return rejected_ > 0 ? kExitWithRejects : kExitComplete;
-    return options_.json && rows_go_to_standard_output() ? exit_code_of(*failure) : report_failure(*failure);
+    return options_.json && writes_to_standard_output(options_) ? exit_code_of(*failure)
+                                                                : report_failure(*failure);
   }
 
  private:
   void tell(const std::string& text) {
     const std::scoped_lock lock(mutex_);
-    if (!told_.insert(text).second) return;
-    outcome_["notes"].push_back(text);
-    if (!options_.json && !options_.quiet) print_note(text);
+    if (told_.insert(text).second) add_note(options_, text, outcome_);
   }
 
   bool is_table() const { return is_database(options_.endpoints[1]); }
 
   std::unique_ptr<Progress> show_progress(Progress::Line line) const {
-    const bool shares_stream =
-        rows_go_to_standard_output() && (options_.json || ::isatty(STDOUT_FILENO) != 0);
-    return options_.quiet || shares_stream ? nullptr : std::make_unique<Progress>(std::move(line));
+    return shows_progress(options_) ? std::make_unique<Progress>(std::move(line)) : nullptr;
   }
 
   bool wants_units() {
@@ -86,8 +85,8 @@ class CopyCommand {
       throw Error(Cause::usage,
                   "--parallel, --split-by and --watermark need a dataset or a table to write to",
                   "End the path in /. For Redshift, copy --for redshift and run its _load.sql.");
-    if (!options_.split_by.empty() || !options_.watermark.empty() || is_database(options_.endpoints[0]) ||
-        !is_pipe(locate_to_read(options_.endpoints[0], options_)))
+    if (!options_.split_by.empty() || !options_.watermark.empty() ||
+        !is_pipe(options_.endpoints[0], options_))
       return true;
     tell("it is one unit, which restarts whole, since a pipe cannot be read twice");
     return false;
@@ -139,12 +138,8 @@ class CopyCommand {
       rejected_ += unit.rejects;
     }
     outcome_["units"] = units.size();
-    summarise(units.size() == 1 ? units.front().consistency : transfer.plan().division.consistency);
+    summarise(consistency_of(transfer.plan(), units));
     return true;
-  }
-
-  bool rows_go_to_standard_output() const {
-    return !options_.dry_run && (options_.endpoints[1] == "-" || options_.endpoints[1] == "/dev/stdout");
   }
 
   void describe_plan(const Plan& plan) {
@@ -212,7 +207,7 @@ class CopyCommand {
     outcome_["rows"] = tally_.rows.load();
     outcome_["bytes"] = tally_.bytes.load();
     if (!is_table()) outcome_["parts"] = tally_.parts.load();
-    outcome_["seconds"] = std::round(elapsed.count() * 1000) / 1000;
+    outcome_["seconds"] = rounded_seconds(elapsed.count());
     outcome_["consistency"] = consistency;
     outcome_["rejects"] = discards ? 0 : rejected_;
     outcome_["discarded"] = discards ? rejected_ : 0;

@@ -2,7 +2,9 @@
 
 #include "base/system.h"
 #include "cli/console/report.h"
-#include "cli/endpoints/endpoints.h"
+#include "cli/endpoints/databases.h"
+#include "cli/endpoints/sources.h"
+#include "cli/endpoints/stores.h"
 #include "cli/verbs/verbs.h"
 #include "store/stream_store.h"
 

@@ -5,7 +5,8 @@
 #include "bytes/encoding_names.h"
 #include "bytes/text_decoder.h"
 #include "cli/console/report.h"
-#include "cli/endpoints/endpoints.h"
+#include "cli/endpoints/databases.h"
+#include "cli/endpoints/stores.h"
 #include "files/open_file.h"
 
 namespace tablehaul {

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "cli/console/report.h"
-#include "cli/endpoints/endpoints.h"
+#include "cli/endpoints/sources.h"
 #include "cli/verbs/format_file_maker.h"
 #include "cli/verbs/verbs.h"
 #include "table/column_text.h"
@@ -116,7 +116,7 @@ int run_inspect_verb(const Options& options, const std::stop_token& stop) {
     options.json ? print_json(stdout, report) : print_report(report);
     return kExitComplete;
   } catch (const std::exception& thrown) {
-    if (options.json) print_json(stdout, {{"status", "failed"}, {"error", to_json(as_error(thrown))}});
+    if (options.json) print_failure_as_json(as_error(thrown));
     return report_failure(as_error(thrown));
   }
 }

@@ -5,8 +5,10 @@
 #include "base/system.h"
 #include "base/url.h"
 #include "cli/console/report.h"
-#include "cli/endpoints/endpoints.h"
+#include "cli/endpoints/databases.h"
 #include "cli/endpoints/prefix_list.h"
+#include "cli/endpoints/stores.h"
+#include "cli/verbs/summary.h"
 #include "cli/verbs/verbs.h"
 #include "warehouse/redshift/advice.h"
 #include "warehouse/redshift/table_load.h"
@@ -72,10 +74,7 @@ class ManifestCommand {
   }
 
  private:
-  void tell(const std::string& text) {
-    outcome_["notes"].push_back(text);
-    if (!options_.json && !options_.quiet) print_note(text);
-  }
+  void tell(const std::string& text) { add_note(options_, text, outcome_); }
 
   std::string location_of(const Location& folder) {
     if (!options_.location.empty()) return options_.location + (options_.location.ends_with('/') ? "" : "/");

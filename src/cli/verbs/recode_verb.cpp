@@ -5,9 +5,11 @@
 #include "bytes/encoding_names.h"
 #include "cli/console/progress.h"
 #include "cli/copy/copy_summary.h"
-#include "cli/endpoints/endpoints.h"
+#include "cli/endpoints/sources.h"
+#include "cli/endpoints/stores.h"
 #include "cli/endpoints/warehouses.h"
 #include "cli/secrets.h"
+#include "cli/verbs/summary.h"
 #include "cli/verbs/verbs.h"
 #include "files/open_file.h"
 #include "recode/row_recoder.h"
@@ -103,9 +105,7 @@ class RecodeCommand {
     }
 
     std::optional<Progress> progress;
-    const bool text_reaches_screen =
-        goes_to_standard_output() && (options_.json || ::isatty(STDOUT_FILENO) != 0);
-    if (!options_.quiet && !text_reaches_screen)
+    if (shows_progress(options_))
       progress.emplace([this](auto elapsed) { return progress_of(tally_, elapsed); });
     const std::vector<Outcome> outcomes =
         run_recode(plan_, journal, *recoder,
@@ -130,23 +130,16 @@ class RecodeCommand {
     outcome_["status"] = "failed";
     exit_code_ =
         exit_code_ == kExitComplete ? exit_code_of(failure) : std::min(exit_code_, exit_code_of(failure));
-    if (!options_.json || !goes_to_standard_output()) report_failure(failure);
+    if (!options_.json || !writes_to_standard_output(options_)) report_failure(failure);
   }
 
   int finish() const {
-    if (options_.json) print_json(goes_to_standard_output() ? stderr : stdout, outcome_);
+    print_summary(options_, outcome_);
     return exit_code_;
   }
 
  private:
-  bool goes_to_standard_output() const {
-    return !options_.dry_run && (options_.endpoints[1] == "-" || options_.endpoints[1] == "/dev/stdout");
-  }
-
-  void tell(const std::string& text) {
-    outcome_["notes"].push_back(text);
-    if (!options_.json && !options_.quiet) print_note(text);
-  }
+  void tell(const std::string& text) { add_note(options_, text, outcome_); }
 
   std::unique_ptr<Recoder> row_recoder(warehouse::Target target) {
     for (const Item& item : plan_.items) {
@@ -246,7 +239,7 @@ class RecodeCommand {
       outcome_[states.at(static_cast<size_t>(state))] = count(state);
     if (options_.dry_run && exit_code_ == kExitComplete) outcome_["status"] = "planned";
     outcome_["bytes"] = bytes;
-    outcome_["seconds"] = std::round(elapsed.count() * 1000) / 1000;
+    outcome_["seconds"] = rounded_seconds(elapsed.count());
     std::vector<std::string> lines =
         summarise_losses(tally_.losses, options_.target ? "value" : "character", outcome_);
     outcome_["changed_earlier"] = changed_earlier;

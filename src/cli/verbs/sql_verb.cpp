@@ -3,7 +3,8 @@
 #include <set>
 
 #include "cli/console/report.h"
-#include "cli/endpoints/endpoints.h"
+#include "cli/endpoints/sources.h"
+#include "cli/endpoints/stores.h"
 #include "cli/endpoints/warehouses.h"
 #include "cli/verbs/verbs.h"
 #include "files/file_source.h"
@@ -109,7 +110,7 @@ int run_sql_verb(const Options& options, const std::stop_token& stop) {
   place.has_file_list = table.profile && table.profile->audience == name_of(target) &&
                         location.store->stat((location / kFileListName).key, stop);
   if (target == warehouse::Target::redshift && !place.has_file_list)
-    refuse_other_keys(list.manifest ? location / "part-" : location, list, stop);
+    refuse_other_keys(list.manifest ? location / kPartPrefix : location, list, stop);
   const std::shared_ptr<const Audience> audience = audience_for(options, std::move(place));
   audience->check_file_count(list.files.size());
   if (!table.profile || table.profile->audience != audience->name())
