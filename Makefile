@@ -5,7 +5,7 @@ PREFIX ?= /usr/local
 # Only to install or to package, a fresh clone gets a lean environment: no servers, clients or linters.
 ifeq ($(wildcard .env)$(filter-out install uninstall package clean,$(or $(MAKECMDGOALS),all)),)
 ENV := $(CURDIR)/build/lean/env
-BUILD := build/lean
+BUILD := build/lean/objects
 else
 ENV := $(CURDIR)/.env
 BUILD := build
@@ -122,8 +122,8 @@ $(CLIENTS): tests/clients/package.json $(INSTALLED)
 build/build.ninja: $(INSTALLED)
 	$(CONFIGURE) -B build
 
-build/lean/build.ninja: $(LEAN)
-	$(CONFIGURE) -B build/lean -DTABLEHAUL_TESTS=OFF
+build/lean/objects/build.ninja: $(LEAN)
+	$(CONFIGURE) -B build/lean/objects -DTABLEHAUL_TESTS=OFF
 
 build/sanitize/build.ninja: $(INSTALLED)
 	$(CONFIGURE) -B build/sanitize -DTABLEHAUL_SANITIZE=address,undefined
