@@ -118,7 +118,8 @@ BcpArguments parse_bcp_arguments(std::span<const std::string> arguments) {
           "docs/bcp.md lists them.");
       const bool stands_alone =
           argument.size() == 2 && (index + 1 == arguments.size() ||
-                                   (flag == 'P' && arguments[index + 1].size() == 2 && is_flag(index + 1)));
+                                   (flag == 'P' ? arguments[index + 1].size() == 2 && is_flag(index + 1)
+                                                : arguments[index + 1].starts_with("-P")));
       refuse_unless(!stands_alone || flag == 'P', fmt::format("-{} needs a value", flag));
       given.flags[flag == 'A' ? 'a' : flag] =
           stands_alone || argument.size() > 2 ? argument.substr(2) : arguments[++index];

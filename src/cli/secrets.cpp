@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/quantity.h"
+#include "base/url.h"
 #include "bytes/encoding.h"
 #include "net/waiter.h"
 #include "store/inputs.h"
@@ -38,6 +39,7 @@ class EchoOff {
 }  // namespace
 
 std::string read_text_file(const std::string& path, size_t limit) {
+  refuse_secrets_in_path(path);
   std::unique_ptr<Input> input = open_stream(path, {});
   const std::string encoding = take_byte_order_mark(*input).value_or(std::string(kUtf8));
   Buffer text;
@@ -50,6 +52,9 @@ std::string read_text_file(const std::string& path, size_t limit) {
 }
 
 std::string read_secret_file(const std::string& path) {
+  // What names no file may be the secret itself.
+  if (path != "-" && ::access(path.c_str(), F_OK) != 0)
+    throw system_error("cannot read the file that is to hold the password or token", errno);
   std::string text = without_line_break(read_text_file(path, 32'000));
   if (text.empty() || text.find_first_of({"\n\0", 2}) != std::string::npos) {
     throw Error(Cause::usage, path + " must hold the secret alone, as one line of UTF-8");

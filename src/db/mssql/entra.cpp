@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/system.h"
+#include "base/url.h"
 
 namespace tablehaul::mssql {
 namespace {
@@ -43,7 +44,7 @@ std::string fetch_entra_token(const Settings& settings) {
     request.Scopes = {scope_for(settings.host)};
     return make_credential(settings)->GetToken(request, {}).Token;
   } catch (const std::exception& failure) {
-    throw Error(Cause::login, std::string("cannot get an Entra token: ") + failure.what(),
+    throw Error(Cause::login, "cannot get an Entra token: " + mask_secrets(failure.what()),
                 "Sign in with `az login`, or set the AZURE_* variables of a service principal.");
   }
 }

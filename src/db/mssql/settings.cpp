@@ -159,20 +159,20 @@ const std::vector<Rule>& rules() {
 }
 
 void apply(Settings& settings, const NamedValues& values) {
-  bool follows_secret = false;
-  for (const auto& [name, text] : values) {
+  refuse_stray_secrets(values);
+  for (size_t index = 0; index < values.size(); ++index) {
+    const auto& [name, text] = values[index];
     const std::string plain = plain_name(name);
     const auto rule =
         std::ranges::find_if(rules(), [&](const Rule& known) { return is_among(plain, known.names); });
     if (rule == rules().end()) {
-      // Right after a password, it may be the rest of one that was not quoted.
       throw Error(Cause::usage,
-                  follows_secret ? "the connection setting after the password is not known"
-                                 : fmt::format("the connection setting '{}' is not known", name),
+                  may_be_part_of_secret(values, index)
+                      ? "the connection setting after the password is not known"
+                      : fmt::format("the connection setting '{}' is not known", name),
                   "docs/sql-server.md lists the settings.");
     }
     rule->apply(settings, {.name = name, .text = text});
-    follows_secret = is_among(plain, "password pwd");
   }
 }
 
@@ -200,7 +200,7 @@ Settings parse_endpoint(std::string_view text) {
   if (to_lower(text).starts_with(kJdbcPrefix)) {
     text.remove_prefix(kJdbcPrefix.size());
     const std::string_view address = text.substr(0, text.find(';'));
-    set_address(settings, address);
+    apply(settings, {{"server", std::string(address)}});
     apply(settings, split_connection_string(text.substr(address.size())));
   } else if (scheme_of(text)) {
     const DatabaseUrl url = parse_database_url(text);

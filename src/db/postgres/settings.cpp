@@ -88,16 +88,15 @@ Settings parse_endpoint(std::string_view url) {
                        {"keepalives_idle", std::to_string(kKeepAlive.count())},
                        {"keepalives_interval", "10"},
                        {"keepalives_count", "6"}};
-  bool follows_secret = false;
-  for (const auto& [name, value] : parsed.settings) {
+  for (size_t index = 0; index < parsed.settings.size(); ++index) {
+    const auto& [name, value] = parsed.settings[index];
     if (!libpq_defaults().contains(name)) {
-      // After a password, it may be the rest of one that was not encoded.
-      throw Error(Cause::usage,
-                  fmt::format("libpq has no connection setting {}",
-                              follows_secret ? "like the one after the password" : "'" + name + "'"));
+      throw Error(Cause::usage, fmt::format("libpq has no connection setting {}",
+                                            may_be_part_of_secret(parsed.settings, index)
+                                                ? "like the one after the password"
+                                                : "'" + name + "'"));
     }
     settings.keywords[name] = value;
-    follows_secret = name.ends_with("password");
   }
   std::erase_if(settings.keywords, [](const auto& keyword) { return keyword.second.empty(); });
   settings.keywords["client_encoding"] = "UTF8";

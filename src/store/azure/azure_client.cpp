@@ -55,8 +55,20 @@ Account in_environment() {
           .sas = environment("AZURE_STORAGE_SAS_TOKEN").value_or("")};
 }
 
+// The portal gives an endpoint and its SAS as one URL. The endpoint goes into messages and scripts.
+Account with_plain_endpoint(Account account) {
+  if (const size_t query = account.endpoint.find('?'); query != std::string::npos) {
+    if (account.sas.empty()) account.sas = account.endpoint.substr(query + 1);
+    account.endpoint.resize(query);
+  }
+  if ((account.name + account.endpoint).find_first_of("@= ") != std::string::npos)
+    throw Error(Cause::usage, "the Azure account's name or endpoint holds more than that",
+                "In a connection string, settings have ; between them.");
+  return account;
+}
+
 Account account_for(const AzureAddress& address) {
-  Account account = in_environment();
+  Account account = with_plain_endpoint(in_environment());
   // One account's secret is not sent to another.
   if (!address.host.empty() && !account.name.empty() && account.name != address.account()) account = {};
   if (!address.host.empty()) account.name = address.account();
@@ -170,10 +182,11 @@ void AzureClient::send(const std::string& action, const std::stop_token& stop,
                                                                  // says so already
     } catch (const Azure::Core::Credentials::AuthenticationException& refusal) {
       throw_if_stopped(stop);
-      throw Error(Cause::login,
-                  fmt::format("cannot {}: no Entra token can be had: {}", action, refusal.what()),
-                  "Sign in with `az login`, or set AZURE_STORAGE_CONNECTION_STRING, AZURE_STORAGE_KEY or "
-                  "AZURE_STORAGE_SAS_TOKEN.");
+      throw Error(
+          Cause::login,
+          fmt::format("cannot {}: no Entra token can be had: {}", action, mask_secrets(refusal.what())),
+          "Sign in with `az login`, or set AZURE_STORAGE_CONNECTION_STRING, AZURE_STORAGE_KEY or "
+          "AZURE_STORAGE_SAS_TOKEN.");
     } catch (const Azure::Core::RequestFailedException& refusal) {
       failure = explain(refusal, action);
     } catch (const std::exception& broken) {

@@ -104,13 +104,14 @@ class ExportStream final : public Input {
     std::string line = std::exchange(line_, {});
     if (const std::optional<uint64_t> rows = rows_in_log(line)) reported_ = rows;
     // However the program echoes it.
-    const std::string password = settings_.password.value_or("");
     if (const size_t logon = to_lower(line).find(".logon "); logon != std::string::npos)
       line.resize(std::min(line.size(), line.find(',', logon)));
     if (const size_t setting = to_lower(line).find("password ="); setting != std::string::npos)
       line.resize(setting + 8);
-    for (size_t at = 0; !password.empty() && (at = line.find(password, at)) != std::string::npos; at += 4)
-      line.replace(at, password.size(), "****");
+    for (const std::string& password : passwords_) {
+      for (size_t at = 0; !password.empty() && (at = line.find(password, at)) != std::string::npos; at += 4)
+        line.replace(at, password.size(), "****");
+    }
     if (trim(line).find_first_not_of("=*- ") == std::string_view::npos) return;
     const std::string lower = to_lower(line);
     const bool is_trouble = lower.contains("fail") || lower.contains("error") || lower.contains("warning") ||
@@ -143,6 +144,7 @@ class ExportStream final : public Input {
   }
 
   const Settings& settings_;
+  std::vector<std::string> passwords_ = spellings_of_password(settings_);
   uint64_t& rows_;
   Note note_;
   Waiter waiter_;

@@ -28,6 +28,12 @@ std::string logon_word(const std::string& text, std::string_view what) {
   return is_plain ? text : enclose(text, '"', '"');
 }
 
+// For FastExport, & starts the name of a variable, even in quotes.
+std::string without_variables(std::string text) {
+  for (size_t at = 0; (at = text.find('&', at)) != std::string::npos; at += 2) text.insert(at, "&");
+  return text;
+}
+
 std::string in_database(const Settings& settings, std::vector<std::string> name) {
   if (name.size() == 1 && !settings.database.empty()) name.insert(name.begin(), settings.database);
   return on_one_line(kDoubleQuotes.names(name, "."), "a name");
@@ -77,9 +83,7 @@ std::string fastexport_script(const Settings& settings, const Export& job) {
       "FASTLOAD;\n{};\n.END EXPORT;\n.LOGOFF;\n",
       settings.sessions, settings.encrypts ? " DATAENCRYPTION ON" : "",
       job.path.find_first_of(" ';") == std::string::npos ? job.path : literal(job.path), job.select);
-  // & starts the name of a variable, even in quotes.
-  for (size_t at = 0; (at = script.find('&', at)) != std::string::npos; at += 2) script.insert(at, "&");
-  return script;
+  return without_variables(std::move(script));
 }
 
 std::string tpt_job(const Settings& settings, const Export& job) {
@@ -105,6 +109,13 @@ std::string tpt_job(const Settings& settings, const Export& job) {
 std::string tpt_variables(const Settings& settings) {
   return fmt::format("SourceUserPassword = {}\n",
                      literal(on_one_line(settings.password.value_or(""), "the password")));
+}
+
+std::vector<std::string> spellings_of_password(const Settings& settings) {
+  const std::string password = settings.password.value_or("");
+  const auto inside = [](const std::string& quoted) { return quoted.substr(1, quoted.size() - 2); };
+  const std::string in_logon = inside(enclose(password, '"', '"'));
+  return {without_variables(in_logon), in_logon, inside(literal(password)), password};
 }
 
 std::optional<uint64_t> rows_in_log(std::string_view line) {

@@ -27,4 +27,7 @@ std::string tpt_variables(const Settings& settings);
 // How many rows the program says that it exported.
 std::optional<uint64_t> rows_in_log(std::string_view line);
 
+// The password as either script has it, and as it is.
+std::vector<std::string> spellings_of_password(const Settings& settings);
+
 }  // namespace tablehaul::teradata
