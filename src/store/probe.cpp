@@ -10,7 +10,11 @@ void probe_endpoint(const std::string& endpoint, const std::string& accepted_log
                     const std::stop_token& stop, const std::function<void()>& request) {
   const bool is_encrypted = scheme_of(endpoint) == "https";
   const HostAndPort address = split_host_and_port(parse_database_url(endpoint).address);
-  if (!environment("https_proxy") && !environment("HTTPS_PROXY")) {
+  // As libcurl reads them.
+  const bool has_proxy = environment("all_proxy") || environment("ALL_PROXY") ||
+                         (is_encrypted ? environment("https_proxy") || environment("HTTPS_PROXY")
+                                       : environment("http_proxy").has_value());
+  if (!has_proxy) {
     const Socket socket(address.host, address.port.value_or(is_encrypted ? 443 : 80),
                         deadline_after(std::chrono::seconds(15)), stop, report);
   }

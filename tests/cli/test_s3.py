@@ -2,7 +2,10 @@
 
 import collections
 import signal
+import socket
 import threading
+from datetime import UTC, datetime, timedelta
+from email.utils import format_datetime
 
 import pytest
 
@@ -220,3 +223,62 @@ def test_a_marker_that_cannot_be_removed_does_not_fail_an_append(sqlite, minio, 
     copy_through(
         minio, intercept, sqlite, f"s3://{bucket}/", "--query", numbers(2), "--mode", "append"
     ).succeeded()
+
+
+def empty_page(more):
+    return Response(
+        200, f"<ListBucketResult><IsTruncated>true</IsTruncated>{more}</ListBucketResult>".encode()
+    )
+
+
+@pytest.mark.parametrize("name", ["a.csv", "*.csv"])
+def test_an_empty_page_is_not_the_end_of_a_listing(minio, bucket, name):
+    """Amazon gives such pages where a versioned bucket has many deleted keys."""
+    minio.client.put_object(Bucket=bucket, Key="a.csv", Body=b"a\n1\n")
+    pages = []
+
+    def intercept(request):
+        if "list-type" not in request.path:
+            return request.forward()
+        if "continuation-token" in request.path:
+            return pages.pop()
+        pages.append(request.forward())
+        return empty_page("<NextContinuationToken>on</NextContinuationToken>")
+
+    assert copy_through(minio, intercept, f"s3://{bucket}/{name}", "-").text == "a\n1\n"
+    copy_through(minio, lambda _: empty_page(""), f"s3://{bucket}/{name}", "-").failed("cut short")
+
+
+def test_a_conflict_ends_a_multipart_upload(sqlite, minio, bucket):
+    completions = []
+
+    def intercept(request):
+        if request.method != "POST" or "uploadId" not in request.path:
+            return request.forward()
+        completions.append(request)
+        return s3_error(409, "ConditionalRequestConflict")
+
+    copy_through(minio, intercept, sqlite, f"s3://{bucket}/a.csv", "--query", THREE_PARTS).failed("meanwhile")
+    assert (len(completions), minio.open_uploads(bucket), minio.objects(bucket)) == (1, [], {})
+
+
+def test_a_wrong_clock_is_made_up_for(minio):
+    theirs, signed = datetime.now(UTC) + timedelta(hours=2), []
+
+    def intercept(request):
+        signed.append(datetime.fromisoformat(request.headers["x-amz-date"]))
+        if abs(signed[-1] - theirs) < timedelta(minutes=15):
+            return s3_error(404, "NoSuchBucket")
+        refusal = s3_error(403, "RequestTimeTooSkewed")
+        refusal.headers["date"] = format_datetime(theirs, usegmt=True)
+        return refusal
+
+    copy_through(minio, intercept, "s3://lake/a.csv", "-").failed("NoSuchBucket")
+    assert len(signed) == 2
+
+
+def test_doctor_goes_through_the_proxy_that_a_copy_would(minio, bucket):
+    with socket.socket() as closed, proxy(minio.port, lambda request: request.forward()) as between:
+        closed.bind(("127.0.0.1", 0))
+        env = {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{closed.getsockname()[1]}", "http_proxy": between}
+        assert "written, listed" in tablehaul("doctor", f"s3://{bucket}/", env=minio.env | env).text

@@ -47,11 +47,18 @@ Cause network_cause(const S3Error& error) {
   return has_code({35, 58, 60, 77}) ? Cause::tls : Cause::tcp;
 }
 
+Error changed_meanwhile(const std::string& action) {
+  return {Cause::conflict, fmt::format("cannot {}: something else changed it meanwhile", action)};
+}
+
 Error explain(const S3Error& error, const std::string& action) {
   const std::string& name = error.GetExceptionName();
   std::string reason = error.GetMessage();
   const std::string preamble = fmt::format("Unable to parse ExceptionName: {} Message: ", name);  // the SDK's
   if (reason.starts_with(preamble)) reason.erase(0, preamble.size());
+  // libcurl quotes a proxy that it cannot parse, password and all.
+  if (is_network_failure(error) && reason.contains('@'))
+    reason.resize(std::min(reason.find('\''), reason.find('@')));
   const std::string message =
       fmt::format("cannot {}: {}{}{}", action, name, name.empty() ? "" : ": ", reason);
   const int status = status_of(error);
@@ -68,14 +75,16 @@ Error explain(const S3Error& error, const std::string& action) {
   if (is_named(error, {"InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken", "InvalidToken"})) {
     return {Cause::login, message, "Check the AWS credentials."};
   }
+  // The SDK has now learnt the store's time, and signs by that.
+  if (is_named(error, {"RequestTimeTooSkewed"}))
+    return {Cause::login, message, "Set this machine's clock.", Error::Retry::may_help};
   if (status == 401 || status == 403) {
     return {
         Cause::permission, fmt::format("{} (HTTP {})", message, status),
         "The AWS credentials must be valid, and allow s3:ListBucket, GetObject, PutObject, DeleteObject and "
         "AbortMultipartUpload there."};
   }
-  if (status == 412)
-    return {Cause::conflict, fmt::format("cannot {}: something else changed it meanwhile", action)};
+  if (status == 412) return changed_meanwhile(action);
   const bool is_passing = error.ShouldRetry() || status == 408 || status == 429 ||
                           (status >= 500 && status != 501) ||
                           is_named(error, {"BadDigest", "XAmzContentChecksumMismatch",
@@ -101,6 +110,9 @@ S3Client::S3Client(std::string bucket, S3Options options)
   configuration_.region = region.empty() ? "us-east-1" : region;
   std::string endpoint =
       setting(options_.endpoint, {"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"}, "endpoint_url");
+  if (endpoint.find_first_of("@?") != std::string::npos)
+    throw Error(Cause::usage, "an S3 endpoint takes no login and no query",
+                "Credentials come from the AWS variables or profile.");
   if (!endpoint.empty()) {
     if (!scheme_of(endpoint)) endpoint.insert(0, "https://");
     configuration_.endpointOverride = endpoint;
@@ -154,8 +166,10 @@ bool S3Client::move_to_region(const S3Error& error) {
 }
 
 void S3Client::recover_or_throw(const S3Error& error, int attempt, const std::string& action,
-                                const std::stop_token& stop) {
+                                bool ends_multipart, const std::stop_token& stop) {
   throw_if_stopped(stop);
+  // A conflict ends a multipart upload for good, whereas a single request may be sent again.
+  if (ends_multipart && is_named(error, {"ConditionalRequestConflict"})) throw changed_meanwhile(action);
   if (attempt == 1 && move_to_region(error)) return;
   if (status_of(error) == 404 && !is_named(error, {"NoSuchBucket", "NoSuchUpload"})) {
     throw Error(Cause::missing, fmt::format("cannot {}: it does not exist", action));

@@ -40,14 +40,15 @@ class S3Client {
       }
       const auto status = static_cast<int>(outcome.GetError().GetResponseCode());
       if (is_in_doubt != nullptr && (status < 300 || status >= 500)) *is_in_doubt = true;
-      recover_or_throw(outcome.GetError(), attempt, action, stop);
+      recover_or_throw(outcome.GetError(), attempt, action,
+                       std::is_same_v<Request, Aws::S3::Model::CompleteMultipartUploadRequest>, stop);
     }
   }
 
  private:
   std::shared_ptr<Aws::S3::S3Client> sdk_client();
   void recover_or_throw(const Aws::S3::S3Error& error, int attempt, const std::string& action,
-                        const std::stop_token& stop);
+                        bool ends_multipart, const std::stop_token& stop);
   bool move_to_region(const Aws::S3::S3Error& error);
 
   std::shared_ptr<void> sdk_;  // keeps the SDK initialised

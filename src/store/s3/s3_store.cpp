@@ -43,11 +43,12 @@ class S3Store final : public Store {
     // A listing, unlike HEAD, says why it failed, and tells a missing bucket from a missing key.
     model::ListObjectsV2Request request;
     request.WithPrefix(key).SetMaxKeys(1);
-    const auto page = client_.send(&Sdk::ListObjectsV2, request, "look for " + url_of(key), stop);
-    if (page.GetContents().empty() || page.GetContents().front().GetKey() != key) return std::nullopt;
-    const model::Object& object = page.GetContents().front();
-    return ObjectInfo{
-        .key = key, .size = static_cast<uint64_t>(object.GetSize()), .version = object.GetETag()};
+    std::optional<ObjectInfo> first;
+    list_while(request, "look for " + url_of(key), stop, [&](std::vector<ObjectInfo> page) {
+      if (!page.empty()) first = std::move(page.front());
+      return !first;
+    });
+    return first && first->key == key ? first : std::nullopt;
   }
 
   void read(const ObjectInfo& object, uint64_t offset, std::span<char> into,
@@ -83,18 +84,33 @@ class S3Store final : public Store {
     model::ListObjectsV2Request request;
     request.SetPrefix(folder);
     if (depth == Depth::one) request.SetDelimiter("/");
+    list_while(request, "list " + url_of(folder), stop, [&](std::vector<ObjectInfo> page) {
+      // A console's markers for folders.
+      std::erase_if(page, [](const ObjectInfo& object) { return object.key.ends_with('/'); });
+      take(std::move(page));
+      return true;
+    });
+  }
+
+  // A page may be short, or even empty, and still have one after it.
+  void list_while(model::ListObjectsV2Request& request, const std::string& action,
+                  const std::stop_token& stop,
+                  const std::function<bool(std::vector<ObjectInfo>)>& wants_more) {
     while (true) {
-      const auto page = client_.send(&Sdk::ListObjectsV2, request, "list " + url_of(folder), stop);
+      const auto page = client_.send(&Sdk::ListObjectsV2, request, action, stop);
       std::vector<ObjectInfo> objects;
       for (const model::Object& object : page.GetContents()) {
-        if (object.GetKey().ends_with('/')) continue;  // a console's marker for a folder
         objects.push_back({.key = object.GetKey(),
                            .size = static_cast<uint64_t>(object.GetSize()),
                            .version = object.GetETag()});
       }
-      take(std::move(objects));
-      if (page.GetNextContinuationToken().empty()) return;
-      request.SetContinuationToken(page.GetNextContinuationToken());
+      const std::string& token = page.GetNextContinuationToken();
+      if (!wants_more(std::move(objects)) || (token.empty() && !page.GetIsTruncated())) return;
+      if (token.empty())
+        throw Error(Cause::protocol,
+                    fmt::format("cannot {}: the listing is cut short, with no way to go on", action),
+                    "The store must support ListObjectsV2.");
+      request.SetContinuationToken(token);
     }
   }
 
