@@ -1,5 +1,6 @@
 import json
 import signal
+import socket
 
 import pytest
 
@@ -129,3 +130,19 @@ def test_a_server_named_as_another_machine_must_show_a_trusted_certificate(postg
     assert failed_step(remote) == "tls"
     assert read(remote + "&sslmode=require", "--query", "SELECT 1") == ["1"]
     assert read(postgres.url(settings=""), "--query", "SELECT 1") == ["1"]
+
+
+def test_the_time_to_connect_is_for_each_host_of_a_list(postgres):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        first = f"postgres://postgres@127.0.0.1:{silent.getsockname()[1]}"
+        rest = "/postgres?sslmode=disable&connect_timeout=1"
+        assert read(f"{first},127.0.0.1:{postgres.port}{rest}", "--query", "SELECT 1") == ["1"]
+        tablehaul("doctor", first + rest).failed("timed out")
+
+
+def test_a_full_server_is_worth_another_try(postgres):
+    postgres.sql("CREATE USER crowded PASSWORD 'p' CONNECTION LIMIT 0")
+    error = json.loads(tablehaul("doctor", postgres.url("crowded:p"), "--json").failed("too many").out)[
+        "error"
+    ]
+    assert (error["cause"], error["retry_may_help"]) == ("server", True)

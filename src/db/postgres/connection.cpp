@@ -1,9 +1,11 @@
 #include "db/postgres/connection.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/ioctl.h>
 
 #include <algorithm>
+#include <ranges>
 #include <thread>
 #include <vector>
 
@@ -34,6 +36,8 @@ Error connection_failure(const std::string& message) {
   if (says({"could not translate host name"})) return {Cause::dns, message, "Check the host's name."};
   if (says({"permission denied for database"}))
     return {Cause::permission, message, "Ask for CONNECT on the database."};
+  if (says({"the database system is", "too many c", "connection slots are reserved"}))
+    return {Cause::server, message, "This usually passes: run it again.", Error::Retry::may_help};
   if (says({"FATAL:", "fe_sendauth"}))
     return {Cause::login, message, "Check the user, the password and the database's name."};
   if (says({"SSL", "certificate"})) {
@@ -64,6 +68,31 @@ Error statement_failure(const PGresult* result) {
             "Raise the server's max_locks_per_transaction, or load fewer tables in one run."};
   const bool is_passing = state.starts_with("40") || state.starts_with("57P") || state.starts_with("08");
   return {Cause::server, message, {}, is_passing ? Error::Retry::may_help : Error::Retry::never};
+}
+
+// The settings for the other hosts of a list, if there are any.
+std::optional<Settings> without_host(Settings settings, std::string_view host, std::string_view port) {
+  const auto list_of = [&](const std::string& keyword) {
+    const std::string text = settings.effective(keyword);
+    std::vector<std::string> items;
+    for (const auto item : std::views::split(text, ',')) items.emplace_back(item.begin(), item.end());
+    return items;
+  };
+  const std::vector<std::string> hosts = list_of("host");
+  const std::vector<std::string> ports = list_of("port");
+  size_t index = 0;
+  const auto is_at_port = [&] {
+    return ports.size() != hosts.size() || ports[index].empty() || ports[index] == port;
+  };
+  while (index < hosts.size() && (hosts[index] != host || !is_at_port())) ++index;
+  if (hosts.size() < 2 || index == hosts.size()) return std::nullopt;
+  for (const std::string keyword : {"host", "hostaddr", "port"}) {
+    std::vector<std::string> items = list_of(keyword);
+    if (items.size() != hosts.size()) continue;
+    items.erase(items.begin() + static_cast<ptrdiff_t>(index));
+    settings.keywords[keyword] = fmt::to_string(fmt::join(items, ","));
+  }
+  return settings;
 }
 
 }  // namespace
@@ -117,15 +146,18 @@ Connection::~Connection() {
 }
 
 bool Connection::connect(const Settings& settings) {
-  std::vector<const char*> names;
-  std::vector<const char*> values;
+  // Only in a connection string, which the first dbname may be, does an empty password overrule PGPASSWORD.
+  const bool has_no_password =
+      settings.keywords.contains("password") && settings.effective("password").empty();
+  std::vector<const char*> names{"dbname"};
+  std::vector<const char*> values{has_no_password ? "password=''" : ""};
   for (const auto& [name, value] : settings.keywords) {
     names.push_back(name.c_str());
     values.push_back(value.c_str());
   }
   names.push_back(nullptr);
   values.push_back(nullptr);
-  connection_.reset(PQconnectStartParams(names.data(), values.data(), 0));
+  connection_.reset(PQconnectStartParams(names.data(), values.data(), has_no_password ? 1 : 0));
   if (!connection_) throw std::bad_alloc();
 
   const std::chrono::seconds timeout(parse_unsigned(settings.effective("connect_timeout")).value_or(15));
@@ -133,6 +165,9 @@ bool Connection::connect(const Settings& settings) {
   auto state = PQstatus(handle()) == CONNECTION_BAD ? PGRES_POLLING_FAILED : PGRES_POLLING_WRITING;
   while (state == PGRES_POLLING_READING || state == PGRES_POLLING_WRITING) {
     if (!waiter_.wait(PQsocket(handle()), state == PGRES_POLLING_READING ? POLLIN : POLLOUT, deadline)) {
+      // The limit is for each host, but libpq moves on by itself only when it may block.
+      if (const auto others = without_host(settings, PQhost(handle()), PQport(handle())))
+        return connect(*others);
       throw Error(Cause::tcp, "timed out connecting to " + settings.describe(),
                   "Check the port and any firewall between, or raise connect_timeout.",
                   Error::Retry::may_help);
