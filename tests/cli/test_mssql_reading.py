@@ -186,3 +186,30 @@ def test_an_interrupt_cancels_the_query_and_removes_the_parts(tmp_path, certific
         assert finish(process).failed("interrupted").err == "tablehaul: error: interrupted\n"
         assert server.cancelled.wait(10)
     assert files_in(tmp_path) == {}
+
+
+def under_nocount(values, count):
+    """A SELECT whose count is there, but marked as not valid."""
+    return (
+        tokens.metadata(COLUMNS) + tokens.rows(COLUMNS, values) + struct.pack("<BHHQ", 0xFD, 0, 0xC1, count)
+    )
+
+
+def test_an_error_that_a_catch_block_hides_under_nocount_fails_the_run(tmp_path):
+    two = [["1", "2.00"]] * 2
+
+    def copy(count, probed):
+        replies = {"NOCOUNT": under_nocount(two[:1], probed)}
+        with TdsServer(under_nocount(two, count), replies=replies) as server:
+            outcome = tablehaul(
+                "copy", server.url(), "a.csv", "--query", "select", "--mode", "replace", cwd=tmp_path
+            )
+        return outcome, len(server.queries)
+
+    copy(count=0, probed=1)[0].failed("CATCH")
+    assert files_in(tmp_path) == {}
+    # A whole result needs no second query, and a server that never fills the count in proves nothing.
+    for count, probed, queries in [(2, 1, 1), (0, 0, 2)]:
+        outcome, sent = copy(count, probed)
+        assert (outcome.code, sent) == (0, queries)
+        assert files_in(tmp_path) == {"a.csv": b"id,amount\n1,2.00\n1,2.00\n"}

@@ -19,13 +19,26 @@ class ResultRows final : public RowReader {
     set_schema(std::move(schema));
   }
 
-  void fetch(RawRows& rows, size_t target) override { result_->fetch(rows, target); }
+  void fetch(RawRows& rows, size_t target) override {
+    result_->fetch(rows, target);
+    if (rows.rows == 0 && result_->has_uncounted_rows() && counts_despite_nocount()) {
+      throw Error(Cause::server, "the SELECT failed after some of its rows, and a CATCH block hid the error",
+                  "Make that block THROW, to see the error.");
+    }
+  }
 
   ColumnDecoder make_decoder(size_t column) const override {
     return tds::make_value_decoder(result_->columns()[column]);
   }
 
  private:
+  // The protocol does not promise that a server fills in a count that it marks as not valid.
+  bool counts_despite_nocount() {
+    const std::unique_ptr<tds::ResultReader> reply = connection_->execute("SET NOCOUNT ON; SELECT 1");
+    for (RawRows row; reply->fetch(row, SIZE_MAX), row.rows > 0;) row.clear();
+    return !reply->has_uncounted_rows();
+  }
+
   std::unique_ptr<Connection> connection_;
   std::unique_ptr<tds::ResultReader> result_;
 };

@@ -72,6 +72,7 @@ void ResultReader::end_statement(const Done& done) {
                 fmt::format("the server counts {} rows, but sent {}", *done.rows, row_count_),
                 "Check the server's log, then run it again.");
   }
+  if (scanner_) has_uncounted_rows_ = done.is_select_of_none && row_count_ > 0 && !is_document(columns_);
   if (done.rows) rows_affected_ = done.rows;
   scanner_.reset();
   is_finished_ = !done.has_more && message_.at_end();

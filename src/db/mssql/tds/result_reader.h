@@ -18,6 +18,10 @@ class ResultReader {
   // The last count of rows that the server has given.
   std::optional<uint64_t> rows_affected() const { return rows_affected_; }
 
+  // Rows came, but the SELECT's count is 0, and marked as not valid. A server that fills such counts in says
+  // so only of a statement that has failed.
+  bool has_uncounted_rows() const { return has_uncounted_rows_; }
+
   // Empty if the batch has no result set.
   const std::vector<ColumnInfo>& columns() const { return columns_; }
 
@@ -37,6 +41,7 @@ class ResultReader {
   std::vector<ColumnInfo> columns_;
   std::optional<RowScanner> scanner_;  // while the result set is open
   uint64_t row_count_ = 0;
+  bool has_uncounted_rows_ = false;
   bool is_finished_ = false;
 };
 

@@ -11,13 +11,15 @@ Done read_done(Cursor& in) {
   constexpr uint16_t kErrorOrServerError = 0x102;
   constexpr uint16_t kCountIsValid = 0x010;
   constexpr uint16_t kAttention = 0x020;
+  constexpr uint16_t kSelect = 0xC1;
   const auto status = in.number<uint16_t>();
-  in.number<uint16_t>();  // the kind of statement
+  const auto statement = in.number<uint16_t>();
   const auto rows = in.number<uint64_t>();
   return {.has_more = (status & kMore) != 0,
           .has_failed = (status & kErrorOrServerError) != 0,
           .was_cancelled = (status & kAttention) != 0,
-          .rows = (status & kCountIsValid) != 0 ? std::optional(rows) : std::nullopt};
+          .rows = (status & kCountIsValid) != 0 ? std::optional(rows) : std::nullopt,
+          .is_select_of_none = statement == kSelect && rows == 0};
 }
 
 ServerMessage read_server_message(Cursor& in) {

@@ -41,6 +41,7 @@ struct Done {
   bool has_failed = false;
   bool was_cancelled = false;
   std::optional<uint64_t> rows;
+  bool is_select_of_none = false;  // by its count, even if NOCOUNT has marked that as not valid
 };
 
 Done read_done(Cursor& in);
