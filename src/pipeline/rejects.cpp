@@ -61,6 +61,8 @@ void Rejects::add(const Reject& reject) {
   if (upload_) upload_->write(spelling_ ? spelling_(reject) : to_json_line(reject));
   if (++count_ > limit_) {
     commit();
+    // With nobody to tell of rejected rows, the verb has no option to allow any.
+    if (limit_ == 0 && !note_) throw Error(Cause::value, message, reject.remedy);
     if (limit_ == 0)
       throw Error(Cause::value, message, reject.remedy + " To set such rows aside, pass --max-rejects.");
     throw Error(Cause::value, fmt::format("{}; that is one more than --max-rejects {}", message, limit_),

@@ -96,7 +96,7 @@ std::shared_ptr<const Audience> make_audience(Placement place, Settings settings
   }
   if (options.skips_bad_rows())
     throw Error(Cause::usage, "a COPY of checked files must load every row, so it takes no MAXERROR",
-                "Set bad records aside with --max-rejects.");
+                "Set bad records aside with tablehaul copy --max-rejects.");
   return std::make_shared<RedshiftAudience>(std::move(place), std::move(settings));
 }
 

@@ -364,3 +364,10 @@ def test_the_roots_script_keeps_tables_that_a_rerun_did_not_choose(tree):
     whole = (tree.out / "_load.sql").read_text()
     tree.recode("--for", "synapse", "--table", "orders").succeeded()
     assert (tree.out / "_load.sql").read_text() == whole
+
+
+def test_only_a_verb_that_has_max_rejects_suggests_it(tmp_path):
+    (tmp_path / "in.csv").write_text("a,b\n1,2\n3,4,5\n6,7\n")
+    for verb, *rest in [["copy", "out/"], ["recode", "out.csv"], ["sql"]]:
+        outcome = tablehaul(verb, "in.csv", *rest, "--for", "synapse", cwd=tmp_path).failed("3 fields")
+        assert ("--max-rejects" in outcome.err) == (verb == "copy")
