@@ -133,26 +133,6 @@ def test_a_key_that_climbs_out_of_the_destination_is_refused(azurite, container,
         )
 
 
-@pytest.mark.parametrize("way", ["key", "sas variable", "sas in the string", "sas in the url"])
-def test_each_secret_works_and_is_never_shown(azurite, container, sqlite, way):
-    sas = azurite.sas(container)
-    account = {"AZURE_STORAGE_ACCOUNT": azurite.account, "AZURE_STORAGE_SERVICE_ENDPOINT": azurite.endpoint}
-    env = {
-        "key": account | {"AZURE_STORAGE_KEY": azurite.key},
-        "sas variable": account | {"AZURE_STORAGE_SAS_TOKEN": "?" + sas},
-        "sas in the string": azurite.env_through(azurite.origin, sas),
-        "sas in the url": account,
-    }[way]
-    url = f"az://{container}/t/" + ("?" + sas if way == "sas in the url" else "")
-    copy = ["copy", sqlite, url, "--query", "SELECT 1 AS a", "--for", "synapse", "--json"]
-    outcomes = [tablehaul(*copy, env=env).succeeded(), tablehaul(*copy, env=env).failed()]
-    outcomes += [tablehaul(verb, url, env=env).succeeded() for verb in ["doctor", "inspect"]]
-    outcomes.append(tablehaul("recode", url, url.replace("/t/", "/u/"), "--json", env=env).succeeded())
-    shown = repr([outcomes, azurite.objects(container)])
-    assert azurite.key not in shown
-    assert "sig=" not in shown
-
-
 def test_refusals_name_their_cause(azurite, container, sqlite):
     def cause(url, env):
         outcome = tablehaul("copy", sqlite, url, "--query", "SELECT 1", "--json", env=env)

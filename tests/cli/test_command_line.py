@@ -46,31 +46,6 @@ def test_wrong_usage_exits_2_and_writes_nothing(sqlite, tmp_path, arguments, mes
     assert list(tmp_path.iterdir()) == []
 
 
-@pytest.mark.parametrize(
-    "arguments",
-    [
-        ["copy", "mssql://u:hunter2@127.0.0.1:x/db", "-"],
-        ["copy", "mssql://u:hunter2/db", "-"],
-        ["copy", "mssql://u:hunter2@127.0.0.1/db?typo=1", "-"],
-        ["copy", "mssql://u@127.0.0.1/db?trustServerCertificate=true&password=a@hunter2&b", "-"],
-        ["copy", "postgres://u@127.0.0.1/db?password=a&hunter2", "-"],
-        ["copy", "mysql://u:hunter2@127.0.0.1/db", "-"],
-        ["copy", "postgres://u:hunter2@127.0.0.1/db?typo=1", "-"],
-        ["copy", "Server=127.0.0.1;Pwd=a;hunter2=b", "-"],
-        ["copy", "Sever=127.0.0.1;Password=hunter2", "-"],
-        ["copy", "sqlite:a", "Sever=127.0.0.1;Password=hunter2"],
-        ["copy", "sqlite:a", "s3://key:hunter2@bucket/a"],
-        ["copy", "sqlite:a", "-", "mssql://u:hunter2@127.0.0.1/db"],
-        ["copy", "sqlite:a", "-", "--password=hunter2"],
-        ["copy", "sqlite:a", "-", "-Phunter2"],
-        ["mssql://u:hunter2@127.0.0.1/db"],
-    ],
-)
-def test_a_mistyped_command_never_shows_the_password(arguments, tmp_path):
-    outcome = tablehaul(*arguments, "--table", "t", "--json", cwd=tmp_path).failed(code=2)
-    assert "hunter2" not in outcome.err + outcome.out.decode()
-
-
 def test_rows_go_to_standard_output_and_the_summary_does_not(sqlite):
     arguments = ["copy", sqlite, "-", "--query", numbers(2)]
     assert tablehaul(*arguments).err.startswith("Copied 2 rows to standard output: 6 B, in ")

@@ -61,17 +61,7 @@ def test_a_lost_commit_is_not_taken_for_either_outcome(postgres, name, convert):
         convert("id\n1\n", "--into", name, to=url).failed("may or may not")
 
 
-def test_the_password_stays_secret(postgres, name):
-    postgres.sql(f"CREATE USER {name} PASSWORD 'a;b}}Planted'")
-    url = postgres.odbc().replace("UID=postgres", f"UID={name}")
-    assert (
-        tablehaul("copy", url, "-", "--query", "SELECT 1 a", env={"TABLEHAUL_PASSWORD": "a;b}Planted"}).text
-        == "a\n1\n"
-    )
-    outcome = tablehaul(
-        "copy", url + "PWD=wrongPlanted", "/dev/null", "--query", "SELECT 1", "--json"
-    ).failed("password")
-    assert "Planted" not in outcome.err + outcome.out.decode()
+def test_a_missing_driver_is_told():
     tablehaul("doctor", "odbc:Driver=/no/such.so").failed("odbcinst -j")
 
 

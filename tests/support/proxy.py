@@ -3,11 +3,14 @@
 import contextlib
 import http.client
 import random
+import ssl
 import threading
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from .certificates import Certificate
 
 
 @dataclass
@@ -59,7 +62,9 @@ def unreliable(seed: int) -> Callable[[Request], Response | None]:
 
 
 @contextlib.contextmanager
-def proxy(port: int, intercept: Callable[[Request], Response | None]) -> Iterator[str]:
+def proxy(
+    port: int, intercept: Callable[[Request], Response | None], certificate: Certificate | None = None
+) -> Iterator[str]:
     """Yields the proxy's URL. When `intercept` returns None, the connection is dropped."""
 
     class Handler(BaseHTTPRequestHandler):
@@ -91,8 +96,12 @@ def proxy(port: int, intercept: Callable[[Request], Response | None]) -> Iterato
             """A client that hangs up is expected here."""
 
     with Server(("127.0.0.1", 0), Handler) as server:
+        if certificate:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(certificate.file, certificate.key)
+            server.socket = context.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}"
+            yield f"{'https' if certificate else 'http'}://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/url.h"
 #include "table/value_hash.h"
 
 namespace tablehaul {
@@ -48,8 +49,11 @@ std::map<std::string, std::string> fingerprints_of(const Options& options) {
   std::map<std::string, std::string> texts{
       {"the source", is_database(source) ? describe_database(source) : source.substr(0, source.find("?s"))}};
   for (const auto& [name, value] : options.typed) {
-    if (!std::ranges::contains(kFree, name) && !name.ends_with("password-file") &&
-        !name.ends_with("token-file"))
+    // A quick hash of a password could be undone, and the password may change.
+    if (name == "execute" && is_redshift(value) && mask_secrets(value) != value)
+      texts["--execute"] = describe_database(value);
+    else if (!std::ranges::contains(kFree, name) && !name.ends_with("password-file") &&
+             !name.ends_with("token-file"))
       texts["--" + name] += (name == "schema" ? options.input.schema_text : value) + "\n";
   }
   for (auto& [name, text] : texts) text = fingerprint(text);

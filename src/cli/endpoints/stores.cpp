@@ -24,6 +24,7 @@ struct BucketAndKey {
 // Clients and stores disagree on whether these collapse, so the files could land elsewhere.
 void check_key(const std::string& url, const std::string& key) {
   const std::string names = "/" + key;
+  refuse_secrets_in_path(names);
   if (names.contains("//") || (names + "/").contains("/./") || (names + "/").contains("/../")) {
     throw Error(Cause::usage, fmt::format("{} has an empty, . or .. name in its key", url),
                 "Check for an unset variable.");
@@ -35,7 +36,7 @@ BucketAndKey split_s3_url(const std::string& url) {
   const size_t slash = path.find('/');
   BucketAndKey split{.bucket = path.substr(0, slash),
                      .key = slash == std::string::npos ? "" : path.substr(slash + 1)};
-  if (split.bucket.empty() || split.bucket.find_first_of(":@") != std::string::npos) {
+  if (split.bucket.empty() || split.bucket.find_first_of(":@?") != std::string::npos) {
     throw Error(Cause::usage, "an S3 URL is s3://bucket/key",
                 "Credentials come from the AWS variables or profile.");
   }
@@ -112,15 +113,14 @@ Location locate(const std::string& endpoint, const Options& options) {
                 [&] { return make_azure_store(*address, options.s3.patience, options.budget.uploads()); }),
             .key = address->key};
   }
-  // A mistyped connection string must not become the name of a file.
-  if (endpoint.empty() || scheme_of(endpoint) || is_database(endpoint) ||
-      (endpoint.contains(';') && mask_secrets(endpoint) != endpoint) || endpoint.starts_with("s3:") ||
+  if (endpoint.empty() || scheme_of(endpoint) || is_database(endpoint) || endpoint.starts_with("s3:") ||
       endpoint.starts_with("az:") || endpoint.starts_with('@')) {
     throw Error(Cause::usage, "an endpoint is not of a kind that tablehaul can use there",
                 "Files are a path, s3://bucket/key, az://container/key or -. A database is mssql://…, "
                 "postgres://… or "
                 "sqlite:PATH.");
   }
+  refuse_secrets_in_path(endpoint);
   if (is_stream(endpoint)) return {.store = make_stream_store(), .key = endpoint};
   std::error_code ignored;
   const bool lacks_slash = !endpoint.ends_with('/') && std::filesystem::is_directory(endpoint, ignored);

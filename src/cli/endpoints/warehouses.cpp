@@ -22,8 +22,7 @@ std::optional<Placement> placement_of(const Options& options, const Location& ro
     throw Error(Cause::usage, "--location must be in Azure or S3",
                 "Write it as abfss://container@account.dfs.core.windows.net/folder/.");
   std::string url = options.location.empty() ? root.canonical_url()
-                    : !given                 ? options.location
-                    : given->host.empty()
+                    : !given || given->host.empty()
                         ? locate(options.location, options).canonical_url()
                         : fmt::format("https://{}/{}/{}", given->host, given->container, given->key);
   if (root.is_folder() && !url.ends_with('/')) url += '/';

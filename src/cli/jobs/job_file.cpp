@@ -9,7 +9,6 @@
 #include <set>
 
 #include "base/system.h"
-#include "base/url.h"
 #include "cli/options/option_values.h"
 #include "cli/secrets.h"
 
@@ -44,6 +43,11 @@ Names table_keys_for(std::string_view verb) {
     }
   }
   return names;
+}
+
+// YAML ends a value at a comma in braces, so what it takes for a name may be the rest of a password.
+std::string shown_name(const std::string& name) {
+  return name.find_first_of("@:;=") == std::string::npos ? excerpt(name) : "…";
 }
 
 class Parser {
@@ -108,10 +112,11 @@ class Parser {
     std::set<std::string> seen;
     for (const auto& entry : map) {
       const std::string& key = entry.first.Scalar();
-      if (!seen.insert(key).second) refuse(entry.first, fmt::format("\"{}\" is given twice", excerpt(key)));
+      if (!seen.insert(key).second)
+        refuse(entry.first, fmt::format("\"{}\" is given twice", shown_name(key)));
       if (known.empty() || std::ranges::contains(known, key)) continue;
       const bool is_misplaced = std::ranges::contains(joined(kJobKeys, table_keys_for("copy")), key);
-      refuse(entry.first, fmt::format("there is no key \"{}\" here", excerpt(mask_secrets(key))),
+      refuse(entry.first, fmt::format("there is no key \"{}\" here", shown_name(key)),
              !is_misplaced ? suggest(key, known)
              : std::ranges::contains(kJobKeys, key)
                  ? "It belongs at the top of the file."
@@ -133,7 +138,7 @@ class Parser {
       if (end == std::string::npos) refuse(node, "${ is not closed");
       const std::string name = text.substr(at + 2, end - at - 2);
       const std::optional<std::string> value = environment(name.c_str());
-      if (!value) refuse(node, fmt::format("the variable {} is not set", name));
+      if (!value) refuse(node, fmt::format("the variable {} is not set", shown_name(name)));
       text.replace(at, end + 1 - at, *value);
       at += value->size();
     }
@@ -156,7 +161,7 @@ class Parser {
     const auto found = connections_.find(endpoint.substr(1, end - 1));
     if (found == connections_.end()) {
       const auto names = std::views::keys(connections_);
-      refuse(key, "there is no connection " + endpoint.substr(0, end),
+      refuse(key, "there is no connection @" + shown_name(endpoint.substr(1, end - 1)),
              suggest(endpoint.substr(1, end - 1), {names.begin(), names.end()}));
     }
     endpoint.replace(0, end + (found->second.ends_with('/') ? 1 : 0), found->second);

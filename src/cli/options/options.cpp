@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "base/url.h"
+
 namespace tablehaul {
 namespace {
 
@@ -30,7 +32,10 @@ void apply_option(const OptionGroup& group, const OptionSpec& spec, const std::s
   try {
     spec.apply(options, value);
   } catch (const Error& wrong) {
-    throw Error(Cause::usage, fmt::format("--{}: {}", spec.name, wrong.what()), wrong.remedy());
+    // After an unset variable, an option takes the next argument, which may be an endpoint.
+    const char* problem =
+        mask_secrets(value) == value ? wrong.what() : "its value is wrong, and seems to hold a secret";
+    throw Error(Cause::usage, fmt::format("--{}: {}", spec.name, problem), wrong.remedy());
   }
 }
 

@@ -77,7 +77,8 @@ class ManifestCommand {
   void tell(const std::string& text) { add_note(options_, text, outcome_); }
 
   std::string location_of(const Location& folder) {
-    if (!options_.location.empty()) return options_.location + (options_.location.ends_with('/') ? "" : "/");
+    if (!options_.location.empty())
+      return locate(options_.location + (options_.location.ends_with('/') ? "" : "/"), options_).url();
     if (scheme_of(folder.url()) == "s3") return folder.url();
     tell(fmt::format(
         "Redshift cannot reach {}, so the scripts have BUCKET to fill in; --location gives the place",

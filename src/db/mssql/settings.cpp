@@ -168,7 +168,7 @@ void apply(Settings& settings, const NamedValues& values) {
     if (rule == rules().end()) {
       throw Error(Cause::usage,
                   may_be_part_of_secret(values, index)
-                      ? "the connection setting after the password is not known"
+                      ? "a connection setting is not known, and may be the rest of a password"
                       : fmt::format("the connection setting '{}' is not known", name),
                   "docs/sql-server.md lists the settings.");
     }

@@ -30,7 +30,8 @@ Error failure_of(SQLSMALLINT type, SQLHANDLE handle) {
         fmt::format("{}{} ({})", message.empty() ? "" : "; ",
                     trim(from_wide(text.data(), std::min(static_cast<size_t>(size), text.size() - 1))), own);
   }
-  message = "the ODBC driver reports an error: " + message;
+  // It may quote a setting that a wrong separator has joined to the password.
+  message = "the ODBC driver reports an error: " + (type == SQL_HANDLE_DBC ? mask_secrets(message) : message);
   if (state.starts_with("IM") || message.contains("Can't open lib"))
     return {Cause::missing, message,
             "Check the DSN or the driver's name or path. odbcinst -j shows where they are looked for."};
@@ -60,7 +61,7 @@ std::string completed(const Settings& settings) {
   const auto add = [&](const std::string& setting) {
     text += (trim(text).ends_with(';') ? "" : ";") + setting;
   };
-  if (settings.password && mask_secrets(text) == text) add("PWD=" + enclose(*settings.password, '{', '}'));
+  if (settings.password && !sets_password(text)) add("PWD=" + enclose(*settings.password, '{', '}'));
   // Otherwise psqlodbc holds the whole result in memory.
   if ((lower.contains("psql") || lower.contains("postgres")) && !lower.contains("usedeclarefetch"))
     add("UseDeclareFetch=1;Fetch=2000");
@@ -70,10 +71,11 @@ std::string completed(const Settings& settings) {
 }  // namespace
 
 std::string Settings::describe() const {
-  const std::string masked = mask_secrets(connection_string);
-  const size_t secret =
-      static_cast<size_t>(std::ranges::mismatch(masked, connection_string).in1 - masked.begin());
-  return "odbc:" + (secret == masked.size() ? masked : masked.substr(0, masked.rfind(';', secret) + 1));
+  const std::string endpoint = "odbc:" + connection_string;
+  const std::string masked = mask_secrets(endpoint);
+  if (masked == endpoint) return endpoint;
+  const auto secret = static_cast<size_t>(std::ranges::mismatch(masked, endpoint).in1 - masked.begin());
+  return masked.substr(0, std::max(masked.rfind(';', secret) + 1, masked.find(':') + 1));
 }
 
 Wide::Wide(std::string_view text) : units_(text.size(), u'\0') {

@@ -91,10 +91,10 @@ Settings parse_endpoint(std::string_view url) {
   for (size_t index = 0; index < parsed.settings.size(); ++index) {
     const auto& [name, value] = parsed.settings[index];
     if (!libpq_defaults().contains(name)) {
-      throw Error(Cause::usage, fmt::format("libpq has no connection setting {}",
-                                            may_be_part_of_secret(parsed.settings, index)
-                                                ? "like the one after the password"
-                                                : "'" + name + "'"));
+      throw Error(Cause::usage,
+                  may_be_part_of_secret(parsed.settings, index)
+                      ? "a connection setting is not known to libpq, and may be the rest of a password"
+                      : fmt::format("libpq has no connection setting '{}'", name));
     }
     settings.keywords[name] = value;
   }

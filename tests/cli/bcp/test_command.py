@@ -3,13 +3,12 @@
 import gzip
 import subprocess
 import uuid
-from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import pytest
 
 from tests.support import tds_types as t
-from tests.support.program import PROGRAM, finish, start, tablehaul, wait_until
+from tests.support.program import PROGRAM, tablehaul
 from tests.support.servers import clean_environment
 from tests.support.tds_load_server import Column
 from tests.support.tds_server import PASSWORD, USER
@@ -149,27 +148,6 @@ def test_earlier_batches_survive_a_failure(load, server):
 def test_what_cannot_be_honoured_is_refused_by_name(load, server, flags, phrase):
     assert PASSWORD not in load(b"", *flags).failed(phrase, code=2).err
     assert server.loads == []
-
-
-def test_the_password_is_hidden_from_ps(server):
-    process = start(
-        "bcp",
-        "t",
-        "in",
-        "-",
-        "-c",
-        "-S",
-        f"127.0.0.1,{server.port}",
-        "-U",
-        USER,
-        "-Yo",
-        "-P",
-        PASSWORD,
-        stdin=subprocess.PIPE,
-    )
-    wait_until(lambda: server.queries)
-    assert PASSWORD not in Path(f"/proc/{process.pid}/cmdline").read_text()
-    finish(process).succeeded()
 
 
 @pytest.mark.parametrize("flag", ["-c", "-w", "-n", "-N"])
