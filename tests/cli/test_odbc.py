@@ -1,5 +1,6 @@
 """What is particular to ODBC, through unixODBC and psqlodbc. It joins both conformance suites too."""
 
+import json
 import uuid
 
 import pytest
@@ -69,3 +70,9 @@ def test_a_missing_driver_is_told():
 def test_what_the_driver_would_change_is_refused(postgres, value):
     postgres.sql("DROP TABLE IF EXISTS odd", f"CREATE TABLE odd AS SELECT {value} v")
     tablehaul("copy", postgres.odbc(), "-", "--table", "odd").failed("postgres://")
+
+
+def test_a_wrong_password_is_not_worth_another_try(postgres):
+    url = postgres.odbc("PWD=wrong").replace("UID=postgres", "UID=nobody")
+    error = json.loads(tablehaul("doctor", url, "--json").failed("08001").out)["error"]
+    assert (error["cause"], error["retry_may_help"]) == ("login", False)

@@ -233,7 +233,6 @@ def empty_page(more):
 
 @pytest.mark.parametrize("name", ["a.csv", "*.csv"])
 def test_an_empty_page_is_not_the_end_of_a_listing(minio, bucket, name):
-    """Amazon gives such pages where a versioned bucket has many deleted keys."""
     minio.client.put_object(Bucket=bucket, Key="a.csv", Body=b"a\n1\n")
     pages = []
 

@@ -35,7 +35,10 @@ Error failure_of(SQLSMALLINT type, SQLHANDLE handle) {
   if (state.starts_with("IM") || message.contains("Can't open lib"))
     return {Cause::missing, message,
             "Check the DSN or the driver's name or path. odbcinst -j shows where they are looked for."};
-  if (state.starts_with("28")) return {Cause::login, message, "Check the user and the password."};
+  // Some drivers have one state for every failure to connect, and trying a wrong password again can lock the
+  // account.
+  if (state.starts_with("28") || (state.starts_with("08") && to_lower(message).contains("password")))
+    return {Cause::login, message, "Check the user and the password."};
   if (state.starts_with("08") || state.starts_with("HYT") || state.starts_with("57P"))
     return {Cause::tcp, message, "Check the server's address, the login and the network.",
             Error::Retry::may_help};
