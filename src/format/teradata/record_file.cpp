@@ -12,12 +12,18 @@
 namespace tablehaul::teradata {
 namespace {
 
+constexpr size_t kTrialSize = 70 * kKiB;
+
 struct Choices {
   Framing framing;
   bool has_indicators;
   Session session;
   bool ends_in_cr_lf = false;  // FASTLOAD's marker
 };
+
+bool has_marker(Framing framing) {
+  return framing == Framing::text || framing == Framing::fastload || framing == Framing::fastload4;
+}
 
 class TeradataLayout final : public RecordLayout {
  public:
@@ -67,8 +73,10 @@ class TeradataLayout final : public RecordLayout {
   // Tries what else the export could have been made with.
   std::string remedy(std::string_view start) const override {
     const size_t fitting = count_fitting(start);
+    size_t framed = 0;
+    walk(start.substr(0, kTrialSize), [&](auto...) { ++framed; });
     std::string best;
-    for (size_t number = 0; number < size_t{6} * 2 * 2 * 3 && fitting == 0; ++number) {
+    for (size_t number = 0; number < size_t{6} * 2 * 2 * 3; ++number) {
       Choices other{.framing = static_cast<Framing>(number % 6),
                     .has_indicators = number / 6 % 2 == 0,
                     .session = {.encoding = std::array{choices_.session.encoding, std::string(kLatin1),
@@ -77,6 +85,14 @@ class TeradataLayout final : public RecordLayout {
                                 .has_ansi_dates = number / 12 % 2 == 1}};
       // Without framing, nearly any bytes fit.
       if (other.framing == Framing::unformat && choices_.framing != Framing::unformat) continue;
+      // Records that fit vouch for everything but what stands between them.
+      if (fitting > 0 && (other.has_indicators != choices_.has_indicators || number >= 24 ||
+                          other.session.has_ansi_dates != choices_.session.has_ansi_dates))
+        continue;
+      // Of two framings that fit as many records, the one that finds a marker after each is right.
+      const size_t needed = has_marker(other.framing) == has_marker(choices_.framing) ? fitting + 1
+                            : has_marker(other.framing) ? std::max<size_t>(fitting, 1)
+                                                        : framed + 1;
       std::string options;
       if (other.framing != choices_.framing)
         options += fmt::format(" --in-framing {}", kFramingNames.at(number % 6));
@@ -86,7 +102,7 @@ class TeradataLayout final : public RecordLayout {
         options += fmt::format(" --in-date-form {}", other.session.has_ansi_dates ? "ansi" : "integer");
       if (number >= 24) options += " --in-encoding " + other.session.encoding;
       if ((best.empty() || options.size() < best.size()) && !options.empty() &&
-          TeradataLayout(text_, other).count_fitting(start) > 0)
+          TeradataLayout(text_, other).count_fitting(start) >= needed)
         best = options;
     }
     if (!best.empty())
@@ -110,7 +126,7 @@ class TeradataLayout final : public RecordLayout {
     Column values;
     Losses none;
     bool has_values = true;
-    const bool is_framed = walk(start.substr(0, 70 * kKiB), [&](const char* bytes, const Cell* cells) {
+    const bool is_framed = walk(start.substr(0, kTrialSize), [&](const char* bytes, const Cell* cells) {
       try {
         for (size_t column = 0; column < columns_.size() && count < 3; ++column)
           make_decoder(column)({.bytes = bytes, .cells = cells + column, .stride = 0, .rows = 1}, values,
@@ -166,9 +182,8 @@ class TeradataLayout final : public RecordLayout {
   }
 
   size_t pass_marker(std::string_view bytes, size_t at) const {
+    if (!has_marker(choices_.framing)) return at;
     const bool is_text = choices_.framing == Framing::text;
-    if (!is_text && choices_.framing != Framing::fastload && choices_.framing != Framing::fastload4)
-      return at;
     if (at == bytes.size()) return kNeedsMore;
     if (bytes[at] == '\n') return at + 1;
     if (bytes[at] == '\r' && !is_text && !choices_.ends_in_cr_lf) return at + 1;

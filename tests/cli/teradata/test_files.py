@@ -207,6 +207,20 @@ def test_a_misfit_has_its_place_and_likely_cause(read, data, schema, phrases):
     read(data, schema).failed(*phrases)
 
 
+@pytest.mark.parametrize("rows", [ROWS[:1], ROWS, ROWS * 500], ids=len)
+@pytest.mark.parametrize(("made", "given"), [("fastload", "binary"), ("fastload4", "binary4")])
+def test_a_framing_that_fits_only_the_first_record_is_corrected(read, rows, made, given):
+    data = b"".join(record(row, made) for row in rows)
+    read(data, SHOW_TABLE, "--in-framing", given).failed("record 2", f"would fit with --in-framing {made}.")
+
+
+@pytest.mark.parametrize("framing", ["fastload", "binary"])
+@pytest.mark.parametrize(("good", "remedy"), [(1, "Check that --schema"), (5, "damaged here")])
+def test_damage_is_not_taken_for_another_framing(read, framing, good, remedy):
+    data = record(ROWS[0], framing) * good + b"\x01\x00x\n"
+    read(data, SHOW_TABLE, "--in-framing", framing).failed(f"record {good + 1}", remedy)
+
+
 def test_delimited_text(read):
     assert read(b'1|-.25|"a||2024-02-29\n', SHOW_TABLE, "--in-framing", "vartext").text.endswith(
         '\n1,-0.25,"""a",,2024-02-29\n'
