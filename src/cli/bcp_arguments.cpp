@@ -86,6 +86,40 @@ void add_hints(const std::string& text, Arguments& arguments) {
                    {"--tablock", locks ? "yes" : "no", "--check-constraints", checks ? "yes" : "no"});
 }
 
+// A long option cannot overrule what bcp's own arguments have been translated to.
+void refuse_decided_options(const Arguments& own_options, const Arguments& translated) {
+  const auto name_of = [](std::string_view argument) { return argument.substr(0, argument.find('=')); };
+  // The first ending that fits says what decides the option.
+  constexpr auto kDeciders = std::to_array<std::pair<std::string_view, std::string_view>>(
+      {{"--mode", "its direction: in appends, and out replaces"},
+       {"--table", "its first argument"},
+       {"--query", "its first argument"},
+       {"-format-file", "-f"},
+       {"-format", "-c, -w, -n or -N"},
+       {"-delimiter", "-t"},
+       {"-row-terminator", "-r"},
+       {"-encoding", "-C"},
+       {"-token-file", "-P"},
+       {"--first-row", "-F"},
+       {"--last-row", "-L"},
+       {"--max-rejects", "-m"},
+       {"--rejects", "-e"},
+       {"--keep-nulls", "-k"},
+       {"--keep-identity", "-E"},
+       {"--batch-size", "-b"},
+       {"--in-decimal-mark", "its formats, which have a point"},
+       {"--order", "-h"},
+       {"--tablock", "-h"},
+       {"--check-constraints", "-h"}});
+  for (const std::string& argument : own_options) {
+    const std::string_view name = name_of(argument);
+    if (!name.starts_with("--") || !std::ranges::contains(translated, name, name_of)) continue;
+    for (const auto& [ending, decider] : kDeciders)
+      refuse_unless(!name.ends_with(ending), fmt::format("bcp decides {} by {}", name, decider),
+                    fmt::format("Leave {} out, or use tablehaul copy.", name));
+  }
+}
+
 std::string as_hex(std::string_view bytes) {
   return fmt::format("0x{:02x}",
                      fmt::join(std::span(reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size()), ""));
@@ -232,7 +266,7 @@ std::vector<std::string> BcpArguments::for_copy() const {
                                        : value('r'));
   }
   if (encoding()) add(side + "encoding", encoding().value_or(""));
-  if (has('G') && has('P')) add("--access-token-file", value('P'));
+  if (has('G') && has('P')) add(loads ? "--into-access-token-file" : "--access-token-file", value('P'));
   for (const auto& [flag, option] : std::map<char, std::string>{
            {'F', "--first-row"}, {'L', "--last-row"}, {'m', "--max-rejects"}, {'e', "--rejects"}}) {
     if (has(flag) && value(flag) != "0") add(option, value(flag));
@@ -245,6 +279,7 @@ std::vector<std::string> BcpArguments::for_copy() const {
       arguments.insert(arguments.end(), {"--commit-batches", "--batch-size", value('b')});
     add_hints(value('h'), arguments);
   }
+  refuse_decided_options(own_options, arguments);
   std::ranges::copy(own_options, std::back_inserter(arguments));
   return arguments;
 }

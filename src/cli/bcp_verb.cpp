@@ -16,10 +16,11 @@ namespace tablehaul {
 namespace {
 
 // As a SELECT has them, which is also how `out` would write them.
-Schema columns_of_table(const std::string& endpoint, const Options& given, const std::stop_token& stop) {
+Schema columns_of_table(const Options& given, bool is_destination, const std::stop_token& stop) {
   Options options = given;
   options.selection.where = "1 = 0";
-  const std::unique_ptr<Source> source = make_database_source(endpoint, options, {}, stop);
+  const std::unique_ptr<Source> source = make_database_source(
+      options.endpoints[is_destination ? 1 : 0], options, {.is_destination = is_destination}, stop);
   return source->open(source->plan(stop).units.front(), stop)->schema();
 }
 
@@ -31,7 +32,7 @@ Schema without_types(const Schema& table) {
 }
 
 void prepare_load(Options& options, const std::stop_token& stop) {
-  const Schema table = columns_of_table(options.endpoints[1], options, stop);
+  const Schema table = columns_of_table(options, /*is_destination=*/true, stop);
   InputOptions& input = options.input;
   input.schema = input.format.value_or("").contains("native") ? table : without_types(table);
   if (input.format_file) {
@@ -50,7 +51,7 @@ void prepare_load(Options& options, const std::stop_token& stop) {
 }
 
 void write_format(const BcpArguments& given, const Options& options, const std::stop_token& stop) {
-  const Schema table = columns_of_table(options.endpoints[0], options, stop);
+  const Schema table = columns_of_table(options, /*is_destination=*/false, stop);
   const bcp::FormatFile format =
       given.has('n') || given.has('N')
           ? bcp::native_format(table, given.has('N'))
@@ -93,7 +94,7 @@ int run_bcp(std::span<const Verb> verbs, std::span<const std::string> arguments,
   std::FILE* const messages = rows_go_to_standard_output ? stderr : stdout;
   if (prints) std::fputs("\nStarting copy...\n", messages);
   std::fflush(messages);
-  const CopyOutcome outcome = copy_and_report(options, stop);
+  const VerbOutcome outcome = copy_and_report(options, stop);
   const auto elapsed = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   if (prints && outcome.rows) {
     std::fputs(

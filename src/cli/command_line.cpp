@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "base/system.h"
 #include "bytes/encoding_names.h"
@@ -23,7 +24,15 @@ void add_option(CLI::App& app, const OptionSpec& spec, const OptionGroup& group,
   const std::string help(spec.help);
   CLI::Option* option = spec.value_name.empty() ? app.add_flag_callback(
                                                       flag, [apply] { apply({}); }, help)
-                                                : app.add_option(flag, CLI::callback_t(), help)->each(apply);
+                                                : app.add_option(flag, CLI::callback_t(), help);
+  if (!spec.value_name.empty()) {
+    option->each([apply, option, &spec](const std::string& value) {
+      if (!spec.may_repeat && option->count() > 1)
+        throw Error(Cause::usage, fmt::format("--{} is given more than once", spec.name),
+                    "Keep one of them.");
+      apply(value);
+    });
+  }
   option->group(std::string(group.title))->type_name(std::string(spec.value_name));
   if (spec.value_name.empty()) option->trigger_on_parse();  // before a missing operand is an error
   if (spec.may_repeat) option->take_all();
@@ -123,6 +132,7 @@ std::optional<Command> parse_command_line(std::span<const Verb> verbs, std::vect
   if (verb == verbs.end())
     throw Error(Cause::usage, "the first argument must be a command", "See tablehaul --help.");
   if (app.remaining_size(true) > 0) throw unexpected(*verb, app.remaining(true));
+  Buffer::set_heap_limit(options.budget.heap());
   return Command{.verb = &*verb, .options = std::move(options)};
 }
 

@@ -151,7 +151,6 @@ int main(int argc, char** argv) {
       return run_bcp(verbs, std::span(arguments).subspan(1), handle_signals());
     }
     const std::optional<Command> command = parse_command_line(verbs, std::move(arguments));
-    if (command) Buffer::set_heap_limit(command->options.budget.heap());
     const int exit_code = command ? command->verb->run(command->options, handle_signals()) : kExitComplete;
     // A copy that has committed must not look failed, or it would be run again.
     const bool has_copied =

@@ -59,18 +59,23 @@ void Rejects::add(const Reject& reject) {
       fmt::format("{}{}: {}", reject.place(),
                   reject.column.empty() ? "" : fmt::format(", column \"{}\"", reject.column), reject.reason);
   if (upload_) upload_->write(spelling_ ? spelling_(reject) : to_json_line(reject));
+  // A spelling is bcp's, whose user knows its flags.
+  const std::string_view limit_option = spelling_ ? "-m" : "--max-rejects";
+  const std::string_view file_option = spelling_ ? "-e" : "--rejects";
   if (++count_ > limit_) {
     commit();
     // With nobody to tell of rejected rows, the verb has no option to allow any.
     if (limit_ == 0 && !note_) throw Error(Cause::value, message, reject.remedy);
     if (limit_ == 0)
-      throw Error(Cause::value, message, reject.remedy + " To set such rows aside, pass --max-rejects.");
-    throw Error(Cause::value, fmt::format("{}; that is one more than --max-rejects {}", message, limit_),
+      throw Error(Cause::value, message,
+                  fmt::format("{} To set such rows aside, pass {}.", reject.remedy, limit_option));
+    throw Error(Cause::value, fmt::format("{}; that is one more than {} {}", message, limit_option, limit_),
                 reject.remedy);
   }
   if (upload_ || count_ <= told_ || told_ > 10) return;
   told_ = count_;
-  note_(told_ <= 10 ? "rejected " + message : "more rows are rejected; pass --rejects to keep them all");
+  note_(told_ <= 10 ? "rejected " + message
+                    : fmt::format("more rows are rejected; pass {} to keep them all", file_option));
 }
 
 void Rejects::commit() {

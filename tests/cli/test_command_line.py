@@ -23,7 +23,7 @@ from .queries import numbers
         ("- --table t --query q", "either --table or --query"),
         ("- --query q --where x", "go with --table"),
         ("- --table t --where=", "--where: the value is empty"),
-        ("- --table t --where a --where b", "--where"),
+        ("- --table t --where a --where b", "--where is given more than once"),
         ("- --table [t", "cannot read the names"),
         ("- --table t --split-row 5", "Did you mean --split-rows?"),
         ("- --table t --delimiter ,", "Did you mean --in-delimiter?"),

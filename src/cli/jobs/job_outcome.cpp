@@ -34,6 +34,8 @@ UnitRecord TableOutcome::total() const {
   return sum;
 }
 
+std::string TableOutcome::shown_rows() const { return counts_rows ? format_count(total().rows) : ""; }
+
 std::string_view TableOutcome::limit() const {
   const UnitRecord sum = total();
   const double most = std::max({sum.reading, sum.working, sum.writing});
@@ -45,6 +47,13 @@ std::vector<std::string> TableOutcome::losses() const {
   losses.add(total().counts);
   Json unused;
   return summarise_counts(losses, unused);
+}
+
+std::string JobOutcome::with_rows() const {
+  if (std::ranges::none_of(tables, &TableOutcome::counts_rows)) return "";
+  uint64_t rows = 0;
+  for (const TableOutcome& table : tables) rows += table.total().rows;
+  return ", with " + format_count(rows, "row");
 }
 
 Json JobOutcome::to_json() const {
@@ -85,7 +94,7 @@ std::string JobOutcome::to_text() const {
     const UnitRecord sum = table.total();
     text += fmt::format("{:<{}}  {:<8}{:>12}{:>18}{:>12}\n", visible(table.name), width, table.state_name(),
                         fmt::format("{}/{}", table.record.units.size(), table.planned_units),
-                        format_count(sum.rows), format_size(sum.bytes));
+                        table.shown_rows(), format_size(sum.bytes));
   }
   return text;
 }

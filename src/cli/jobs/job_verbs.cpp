@@ -44,6 +44,7 @@ class JobCommand {
 
   int run() {
     Buffer::set_heap_limit(command_.budget.heap());
+    if (!command_.report.empty()) report_file();  // to refuse it before any work
     if (command_.dry_run) return rehearse();
     JobJournal journal(file_, command_.budget, stop_);
     const std::unique_ptr<loading::Session> claim =
@@ -157,7 +158,8 @@ class JobCommand {
                              .watch = std::bind_front(&JobCommand::watch, this)};
     std::deque<std::latch> has_ended;
     for (const JobTable& table : tables_) {
-      outcome_.tables.push_back({.name = table.name});
+      outcome_.tables.push_back(
+          {.name = table.name, .counts_rows = table.verb == "copy" || !table.options.execute.empty()});
       has_ended.emplace_back(1);
     }
     std::optional<Progress> line;
@@ -182,29 +184,41 @@ class JobCommand {
     throw_if_stopped(stop_);
   }
 
+  // Only an earlier report may be overwritten.
+  Location report_file() const {
+    Location file = locate(command_.report, command_);
+    if (is_pipe(file)) return file;
+    if (file.is_folder()) throw Error(Cause::usage, "--report must be a file");
+    const std::optional<ObjectInfo> existing = file.store->stat(file.key, stop_);
+    if (!existing || existing->size == 0) return file;
+    std::string start(std::min<uint64_t>(existing->size, 4 * kKiB), '\0');
+    file.store->read(*existing, 0, start, stop_);
+    if (!starts_as_report(start))
+      throw Error(Cause::conflict, file.url() + " already exists, and is not a report",
+                  "Give --report another path.");
+    return file;
+  }
+
   int conclude() const {
     if (!command_.report.empty()) {
-      const Location file = locate(command_.report, command_);
+      const Location file = report_file();
       file.store->write_whole(file.key, outcome_.to_html(), {}, stop_);
     }
-    uint64_t rows = 0;
     uint64_t rejects = 0;
     std::map<State, size_t> counts;
     for (const TableOutcome& table : outcome_.tables) {
-      const UnitRecord sum = table.total();
-      rows += sum.rows;
-      rejects += sum.rejects;
+      rejects += table.total().rejects;
       ++counts[table.state];
     }
     if (command_.json) print_json(stdout, outcome_.to_json());
     if (!command_.json && (stage_ == Stage::status || stage_ == Stage::plan))
       fmt::print("{}", outcome_.to_text());
     if (!command_.json && (!command_.quiet || counts[State::failed] > 0)) {
-      print_note(fmt::format(
-          "The job is {}: {} of {} done{}, with {}.", outcome_.is_complete ? "complete" : "unfinished",
-          format_count(counts[State::done]), format_count(tables_.size(), "table"),
-          counts[State::failed] > 0 ? fmt::format(" and {} failed", counts[State::failed]) : "",
-          format_count(rows, "row")));
+      print_note(
+          fmt::format("The job is {}: {} of {} done{}{}.", outcome_.is_complete ? "complete" : "unfinished",
+                      format_count(counts[State::done]), format_count(tables_.size(), "table"),
+                      counts[State::failed] > 0 ? fmt::format(" and {} failed", counts[State::failed]) : "",
+                      outcome_.with_rows()));
     }
     // A scheduler would take any other code from a shard for a failure.
     return counts[State::failed] > 0                                              ? 1

@@ -77,7 +77,7 @@ std::string row_of(const TableOutcome& table) {
       R"(<tr><td>{0}<td class="{1}">{1}<td class="number">{2}<td class="number">{3}<td class="number">{4}<td class="number">{5})"
       R"(<td>{6}<td>{7}<td>{8}<td class="notes">{9})"
       "\n",
-      as_text(table.name), table.state_name(), format_count(sum.rows), format_size(sum.bytes),
+      as_text(table.name), table.state_name(), table.shown_rows(), format_size(sum.bytes),
       format_duration(Seconds(sum.end - sum.start)), format_count(sum.rejects),
       as_text(table.record.consistency), table.limit(),
       verification.empty() ? "not run" : as_text(verification),
@@ -86,13 +86,13 @@ std::string row_of(const TableOutcome& table) {
 
 }  // namespace
 
+bool starts_as_report(std::string_view start) {
+  return start.starts_with("<!DOCTYPE html>") && start.contains(": tablehaul report</title>");
+}
+
 std::string JobOutcome::to_html() const {
   std::string rows;
-  uint64_t row_count = 0;
-  for (const TableOutcome& table : tables) {
-    rows += row_of(table);
-    row_count += table.total().rows;
-  }
+  for (const TableOutcome& table : tables) rows += row_of(table);
   const auto count = [&](auto test) {
     return format_count(static_cast<uint64_t>(std::ranges::count_if(tables, test)));
   };
@@ -102,7 +102,7 @@ std::string JobOutcome::to_html() const {
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <title>{0}: tablehaul report</title><style>{1}</style>
 <h1>{0}</h1>
-<p><span class="{2}">The job is {2}.</span> Of {3}, {4} done and {5} verified, with {6}. Written at {7:%F %R} UTC by tablehaul {8}.</p>
+<p><span class="{2}">The job is {2}.</span> Of {3}, {4} done and {5} verified{6}. Written at {7:%F %R} UTC by tablehaul {8}.</p>
 <h2>Throughput</h2>
 {9}
 <h2>Tables</h2>
@@ -112,9 +112,8 @@ std::string JobOutcome::to_html() const {
 )",
       as_text(name), kStyle, is_complete ? "complete" : "unfinished", format_count(tables.size(), "table"),
       count([](const TableOutcome& table) { return table.state == TableOutcome::State::done; }),
-      count([](const TableOutcome& table) { return table.record.verification == kVerified; }),
-      format_count(row_count, "row"), std::chrono::system_clock::now(), TABLEHAUL_VERSION, chart_of(tables),
-      rows);
+      count([](const TableOutcome& table) { return table.record.verification == kVerified; }), with_rows(),
+      std::chrono::system_clock::now(), TABLEHAUL_VERSION, chart_of(tables), rows);
 }
 
 }  // namespace tablehaul

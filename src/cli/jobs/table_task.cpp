@@ -230,11 +230,13 @@ class TableTask {
   void run_verb(UnitRecord& unit) {
     options_.budget = context_.slots.share();
     options_.shard = context_.command.shard;
-    const int exit_code =
-        (table_.verb == "recode" ? run_recode_verb : run_manifest_verb)(options_, context_.stop);
-    if (exit_code != kExitComplete && exit_code != kExitWithRejects)
+    const VerbOutcome outcome =
+        (table_.verb == "recode" ? recode_and_report : merge_and_report)(options_, context_.stop);
+    if (outcome.exit_code != kExitComplete && outcome.exit_code != kExitWithRejects)
       throw Error(Cause::value, table_.verb + " has failed, as shown above");
-    unit.rejects = exit_code == kExitWithRejects ? 1 : 0;
+    unit.rows = outcome.rows.value_or(0);
+    unit.bytes = outcome.bytes;
+    unit.rejects = outcome.rejects;
   }
 
   void finish(std::vector<UnitRecord> units, const std::string& consistency) {
@@ -251,13 +253,12 @@ class TableTask {
     context_.journal.write(table_.name, outcome_.record);
     outcome_.state = State::done;
     const UnitRecord sum = outcome_.total();
-    tell(fmt::format("done{}, in {}", setup_ ? ", with " + format_count(sum.rows, "row") : "",
+    tell(fmt::format("done{}, in {}", outcome_.counts_rows ? ", with " + format_count(sum.rows, "row") : "",
                      format_duration(std::chrono::duration<double>(sum.end - sum.start))));
     for (const std::string& line : outcome_.losses()) print_note(fmt::format("{}: {}", table_.name, line));
     for (const std::string& change : sum.changes) print_note("Column " + change);
     if (sum.rejects > 0)
-      print_note(fmt::format("{}: rejected {}", table_.name,
-                             setup_ ? format_count(sum.rejects, "row") : "some rows"));
+      print_note(fmt::format("{}: rejected {}", table_.name, format_count(sum.rejects, "row")));
   }
 
   void verify() {

@@ -23,7 +23,6 @@ class CopyCommand {
   }
 
   void run(const std::stop_token& stop) {
-    Buffer::set_heap_limit(options_.budget.heap());
     setup_ = std::make_unique<CopySetup>(options_, [this](const std::string& text) { tell(text); }, stop);
     Rejects rejects = setup_->make_rejects(std::nullopt);
     const std::unique_ptr<Source> source = setup_->make_source(std::nullopt, rejects, stop);
@@ -47,7 +46,12 @@ class CopyCommand {
     summarise(plan.consistency);
   }
 
-  uint64_t rows() const { return tally_.rows; }
+  VerbOutcome succeed() {
+    return {.exit_code = finish(std::nullopt),
+            .rows = tally_.rows.load(),
+            .bytes = tally_.bytes,
+            .rejects = rejected_};
+  }
 
   int finish(std::optional<Error> failure) {
     if (failure && setup_ && setup_->load_report.committed_rows > 0) {
@@ -239,14 +243,14 @@ class CopyCommand {
 
 }  // namespace
 
-CopyOutcome copy_and_report(const Options& options, const std::stop_token& stop) {
+VerbOutcome copy_and_report(const Options& options, const std::stop_token& stop) {
   CopyCommand command(options);
   try {
     command.run(stop);
   } catch (const std::exception& failure) {
     return {.exit_code = command.finish(as_error(failure))};
   }
-  return {.exit_code = command.finish(std::nullopt), .rows = command.rows()};
+  return command.succeed();
 }
 
 int run_copy_verb(const Options& options, const std::stop_token& stop) {

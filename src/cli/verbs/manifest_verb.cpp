@@ -68,9 +68,9 @@ class ManifestCommand {
     exit_code_ = report_failure(failure);
   }
 
-  int finish() const {
+  VerbOutcome finish() const {
     if (options_.json) print_json(stdout, outcome_);
-    return exit_code_;
+    return {.exit_code = exit_code_, .rows = rows_, .bytes = bytes_, .rejects = rejects_};
   }
 
  private:
@@ -95,6 +95,7 @@ class ManifestCommand {
       std::vector<uint64_t> sizes;
       for (const auto& [url, file] : table.files) sizes.push_back(file.object.size);
       const uint64_t bytes = std::ranges::fold_left(sizes, uint64_t{0}, std::plus());
+      bytes_ += bytes;
       const std::vector<std::string> advice = redshift::advise_on_files(sizes, options_.redshift.slices);
       outcome_["tables"].push_back({{"name", table.copy.table.shown()},
                                     {"files", sizes.size()},
@@ -145,6 +146,8 @@ class ManifestCommand {
   }
 
   void report_load(const std::string& name, const redshift::Loaded& loaded, Json& entry) {
+    rows_ = rows_.value_or(0) + loaded.rows;
+    rejects_ += loaded.skipped;
     entry["rows"] = loaded.rows;
     entry["rejects"] = loaded.skipped;
     if (loaded.lost_connection)
@@ -161,12 +164,15 @@ class ManifestCommand {
 
   const Options& options_;
   int exit_code_ = kExitComplete;
+  std::optional<uint64_t> rows_;
+  uint64_t bytes_ = 0;
+  uint64_t rejects_ = 0;
   Json outcome_{{"status", "complete"}};
 };
 
 }  // namespace
 
-int run_manifest_verb(const Options& options, const std::stop_token& stop) {
+VerbOutcome merge_and_report(const Options& options, const std::stop_token& stop) {
   ManifestCommand command(options);
   try {
     command.run(stop);
@@ -174,6 +180,10 @@ int run_manifest_verb(const Options& options, const std::stop_token& stop) {
     command.fail(as_error(failure));
   }
   return command.finish();
+}
+
+int run_manifest_verb(const Options& options, const std::stop_token& stop) {
+  return merge_and_report(options, stop).exit_code;
 }
 
 }  // namespace tablehaul

@@ -76,7 +76,7 @@ class RecodeCommand {
     for (const Loss loss : options.allowed_losses) tally_.losses.allow(loss);
   }
 
-  int run(const std::stop_token& stop) {
+  VerbOutcome run(const std::stop_token& stop) {
     check_options(options_);
     if (options_.target)
       check_dialect(*options_.target,
@@ -133,9 +133,9 @@ class RecodeCommand {
     if (!options_.json || !writes_to_standard_output(options_)) report_failure(failure);
   }
 
-  int finish() const {
+  VerbOutcome finish() const {
     print_summary(options_, outcome_);
-    return exit_code_;
+    return {.exit_code = exit_code_, .bytes = bytes_done_};
   }
 
  private:
@@ -228,6 +228,7 @@ class RecodeCommand {
           {{"source", item.source.name()}, {"destination", item.destination.url()}, {"status", state}});
       if (outcome.failure) files.back()["error"] = to_json(*outcome.failure);
       if (outcome.state == State::written) bytes += outcome.record.size;
+      if (outcome.state != State::failed) bytes_done_ += outcome.record.size;
       if (outcome.state == State::skipped) changed_earlier += outcome.record.changed;
       if (options_.dry_run && !options_.json)
         fmt::print("{:<9}{} -> {}\n", state, visible(item.source.name()), visible(item.destination.url()));
@@ -267,6 +268,7 @@ class RecodeCommand {
   TreePlan plan_;
   std::map<std::string, Schema> schemas_;  // by folder
   RecodeTally tally_;
+  uint64_t bytes_done_ = 0;  // by earlier runs too
   int exit_code_ = kExitComplete;
   Json outcome_{{"status", "complete"}};
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
@@ -274,7 +276,7 @@ class RecodeCommand {
 
 }  // namespace
 
-int run_recode_verb(const Options& options, const std::stop_token& stop) {
+VerbOutcome recode_and_report(const Options& options, const std::stop_token& stop) {
   RecodeCommand command(options);
   try {
     return command.run(stop);
@@ -282,6 +284,10 @@ int run_recode_verb(const Options& options, const std::stop_token& stop) {
     command.fail(as_error(failure));
     return command.finish();
   }
+}
+
+int run_recode_verb(const Options& options, const std::stop_token& stop) {
+  return recode_and_report(options, stop).exit_code;
 }
 
 }  // namespace tablehaul

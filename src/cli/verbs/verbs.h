@@ -6,12 +6,16 @@
 
 namespace tablehaul {
 
-struct CopyOutcome {
+struct VerbOutcome {
   int exit_code = 0;
-  std::optional<uint64_t> rows;  // unless it failed
+  std::optional<uint64_t> rows;  // unless it failed, or counted none
+  uint64_t bytes = 0;
+  uint64_t rejects = 0;
 };
 
-CopyOutcome copy_and_report(const Options& options, const std::stop_token& stop);
+VerbOutcome copy_and_report(const Options& options, const std::stop_token& stop);
+VerbOutcome recode_and_report(const Options& options, const std::stop_token& stop);
+VerbOutcome merge_and_report(const Options& options, const std::stop_token& stop);
 
 int run_copy_verb(const Options& options, const std::stop_token& stop);
 int run_inspect_verb(const Options& options, const std::stop_token& stop);

@@ -142,12 +142,40 @@ def test_earlier_batches_survive_a_failure(load, server):
         (["-c", "-d", "other"], "three parts"),
         (["-c", "-h", "TABLOK"], "TABLOK"),
         (["-c", "-F", "3", "-L", "2"], "after the last"),
+        (["-c", "--mode", "replace"], "decides --mode by its direction"),
+        (["-c", "--in-format=csv"], "decides --in-format by -c, -w, -n or -N"),
+        (["-c", "-m1", "--max-rejects", "2"], "decides --max-rejects by -m"),
+        (["-c", "--tablock", "yes"], "decides --tablock by -h"),
     ],
     ids=str,
 )
 def test_what_cannot_be_honoured_is_refused_by_name(load, server, flags, phrase):
     assert PASSWORD not in load(b"", *flags).failed(phrase, code=2).err
     assert server.loads == []
+
+
+def test_remedies_for_bad_rows_name_bcps_flags(load):
+    load(b"x\ta\n", "-c").failed("aside, pass -m.")
+    outcome = load(b"x\ta\n" * 12, "-c", "-m11", "--json").failed("one more than -m 11")
+    assert b"pass -e to keep them all" in outcome.out
+
+
+@pytest.mark.parametrize(
+    ("flags", "env"),
+    [
+        (["-U", USER], {"TABLEHAUL_PASSWORD": "other", "TABLEHAUL_INTO_PASSWORD": PASSWORD}),
+        (["-U", USER], {"TABLEHAUL_PASSWORD": PASSWORD}),
+        (["-G", "-P", "token"], {"TABLEHAUL_ACCESS_TOKEN": "other", "TABLEHAUL_INTO_ACCESS_TOKEN": "other"}),
+    ],
+)
+def test_every_login_of_a_load_has_the_destinations_secret(tmp_path, certificate, flags, env):
+    (tmp_path / "in.txt").write_text("1\ta\n")
+    (tmp_path / "token").write_text("right")
+    with table_server(COLUMNS, token="right", certificate=certificate) as server:
+        login = ["-S", f"127.0.0.1,{server.port}", "-u", *flags]
+        tablehaul("bcp", "t", "in", "in.txt", "-c", *login, cwd=tmp_path, env=env).succeeded()
+    assert ids(server) == [[1]]
+    assert "other" not in [login["password"] for login in server.logins]
 
 
 @pytest.mark.parametrize("flag", ["-c", "-w", "-n", "-N"])

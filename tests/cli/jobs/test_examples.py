@@ -16,6 +16,10 @@ def run(db, name, **variables):
     return json.loads(db.run("run", ROOT / "examples" / f"{name}.yaml", "--json").text)["tables"]
 
 
+def status(db, name):
+    return db.run("status", ROOT / "examples" / f"{name}.yaml").succeeded().err
+
+
 def test_export_to_s3(db, minio, bucket):
     db.sql("CREATE SCHEMA dbo")
     db.fill("dbo.orders", 9)
@@ -34,8 +38,10 @@ def test_sct_to_redshift(db, postgres, minio, bucket):
         sct.task(f"s3://{bucket}/april/", f"{db.name}.orders", [[b'id|note\n1|"a"\n']]),
     )
     with redshift(postgres, minio) as cluster:
-        run(db, "sct-to-redshift", REDSHIFT=cluster.url, BUCKET=bucket, **minio.env)
+        [table] = run(db, "sct-to-redshift", REDSHIFT=cluster.url, BUCKET=bucket, **minio.env)
     assert db.sql("TABLE orders") == "1|a"
+    assert table["rows"] == 1
+    assert "1 of 1 table done, with 1 row." in status(db, "sct-to-redshift")
 
 
 def test_drifting_records(db):
@@ -57,7 +63,9 @@ def test_teradata_to_sql_server(db):
 
 def test_recode_for_polybase(db, azurite, container):
     azurite.put(container, "raw/orders/1.txt.gz", gzip.compress(b"1|caf\xe9\n2|a\n"))
-    run(db, "recode-for-polybase", CONTAINER=container, **azurite.env)
+    [table] = run(db, "recode-for-polybase", CONTAINER=container, **azurite.env)
     files = azurite.objects(container, "utf8/")
     assert gzip.decompress(files["orders/1.txt.gz"]).decode() == "1|café\n2|a\n"
     assert b"[stage].[orders]" in files["_load.sql"]
+    assert table["bytes"] == len(files["orders/1.txt.gz"])
+    assert "1 of 1 table done." in status(db, "recode-for-polybase")

@@ -129,6 +129,26 @@ def test_the_report_holds_names_and_values_as_text(db, other):
     assert all(phrase in "".join(texts) for phrase in [name, "<img src=x>", "different", "unfinished"])
 
 
+def test_a_report_overwrites_only_a_report(db):
+    (db.folder / "a.csv").write_text("id\n1\n")
+    (db.folder / "mine.html").write_text("<!DOCTYPE html><title>mine</title>")
+    job = db.job(source="{table}.csv", destination="out/{table}/", tables=["a"])
+    for name in ["a.csv", "mine.html", job]:
+        before = (db.folder / name).read_bytes()
+        db.run("run", job, "--report", name).failed("is not a report")
+        assert (db.folder / name).read_bytes() == before
+    db.run("run", job, "--report", "pages/").failed("must be a file", code=2)
+    assert not (db.folder / "out").exists()
+
+    page = db.folder / "run.html"
+    page.touch()
+    db.run("run", job, "--report", page).succeeded()
+    page.write_text(page.read_text() + "stale")
+    db.run("status", job, "--report", page).succeeded()
+    assert page.read_text().endswith("</html>\n")
+    assert "tablehaul report" in db.run("status", job, "--report", "-").text
+
+
 def test_a_resumed_job_checks_the_tables_that_are_done(db, other):
     (db.folder / "a.csv").write_text("id\n1\n")
     job = db.job(source="{table}.csv", destination=other.url, tables=["a", "b"])
