@@ -1,19 +1,15 @@
 #include "base/buffer.h"
 
-#include <fcntl.h>
 #include <malloc.h>
 #include <sys/mman.h>
 
 #include <algorithm>
 #include <atomic>
-#include <cerrno>
 #include <cstdlib>
 #include <limits>
 #include <new>
-#include <string>
 
-#include "base/error.h"
-#include "base/system.h"
+#include "base/scratch_file.h"
 
 namespace tablehaul {
 namespace {
@@ -23,16 +19,6 @@ constexpr size_t kLargeBuffer = size_t{4} << 20;
 std::atomic<size_t> heap_limit{std::numeric_limits<size_t>::max()};
 std::atomic<size_t> heap_used{0};
 
-Descriptor open_unnamed_file() {
-  // Not /tmp, which is often memory itself.
-  const std::string folder = environment("TMPDIR").value_or("/var/tmp");
-  std::string path = folder + "/tablehaul-XXXXXX";
-  Descriptor file(::mkostemp(path.data(), O_CLOEXEC));
-  if (!file) throw system_error("cannot stage a large value in " + folder + " (set TMPDIR)", errno);
-  ::unlink(path.c_str());
-  return file;
-}
-
 }  // namespace
 
 void Buffer::set_heap_limit(size_t bytes) {
@@ -40,12 +26,14 @@ void Buffer::set_heap_limit(size_t bytes) {
   // With fixed thresholds malloc returns very large buffers to the system, and reuses the rest without page
   // faults.
   ::mallopt(M_MMAP_THRESHOLD, static_cast<int>(std::min(bytes / 16, 8 * kLargeBuffer)));
-  ::mallopt(M_TRIM_THRESHOLD, static_cast<int>(std::min(bytes / 16, 8 * kLargeBuffer)));
+  ::mallopt(M_TRIM_THRESHOLD, static_cast<int>(std::min(bytes / 6, 16 * kLargeBuffer)));
 }
 
 size_t Buffer::heap_in_use() { return heap_used; }
 
-Buffer::~Buffer() { release(); }
+Buffer::~Buffer() {
+  if (data_ != nullptr) release();
+}
 
 void Buffer::swap(Buffer& other) noexcept {
   std::swap(data_, other.data_);
@@ -56,10 +44,10 @@ void Buffer::swap(Buffer& other) noexcept {
 
 void Buffer::release() {
   if (file_) {
-    ::munmap(data_, capacity_ + kPadding);
+    unmap_scratch_file(data_);
   } else {
     std::free(data_);
-    heap_used -= capacity_;
+    if (capacity_ > 0) heap_used -= capacity_;
   }
 }
 
@@ -83,18 +71,12 @@ void Buffer::grow(size_t needed) {
 }
 
 void Buffer::grow_on_disk(size_t capacity) {
-  Descriptor fresh = file_ ? Descriptor() : open_unnamed_file();
-  const int fd = file_ ? file_.get() : fresh.get();
-  // Reserving the blocks now turns a full disk into an error instead of a SIGBUS.
-  if (const int failure = ::posix_fallocate(fd, 0, static_cast<off_t>(capacity + kPadding)); failure != 0) {
-    throw system_error("cannot stage a large value on disk (set TMPDIR or raise --memory)", failure);
-  }
-  void* mapped = ::mmap(nullptr, capacity + kPadding, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-  if (mapped == MAP_FAILED) throw system_error("cannot map a large value", errno);
+  Descriptor fresh = file_ ? Descriptor() : open_scratch_file();
+  char* mapped = map_scratch_file(file_ ? file_ : fresh, capacity + kPadding);
   if (fresh && size_ > 0) std::memcpy(mapped, data_, size_);
   release();
   if (fresh) file_ = std::move(fresh);
-  data_ = static_cast<char*>(mapped);
+  data_ = mapped;
   capacity_ = capacity;
 }
 

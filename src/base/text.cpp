@@ -11,6 +11,7 @@
 #include <numeric>
 
 #include "base/error.h"
+#include "base/hex.h"
 
 namespace tablehaul {
 
@@ -62,15 +63,8 @@ std::optional<uint64_t> parse_unsigned(std::string_view text) {
 }
 
 std::optional<std::string> parse_hex(std::string_view digits) {
-  if (digits.size() % 2 != 0) return std::nullopt;
   std::string bytes(digits.size() / 2, '\0');
-  for (size_t i = 0; i < bytes.size(); ++i) {
-    const char* pair = &digits[2 * i];
-    uint8_t byte = 0;
-    if (std::from_chars(pair, pair + 2, byte, 16).ptr != pair + 2) return std::nullopt;
-    bytes[i] = static_cast<char>(byte);
-  }
-  return bytes;
+  return read_hex(digits, bytes.data()) ? std::optional(bytes) : std::nullopt;
 }
 
 std::optional<bool> parse_boolean(std::string_view text) {

@@ -14,6 +14,7 @@
 #include "format/teradata/padded_text.h"
 #include "format/teradata/record_file.h"
 #include "store/inputs.h"
+#include "table/raw_rows.h"
 
 namespace tablehaul {
 namespace {
@@ -88,7 +89,9 @@ bcp::FormatFile format_of(const std::string& format, const std::optional<Manifes
 }
 
 TextFeed feed_of(std::unique_ptr<Input> input, const InputOptions& options) {
-  TextFeed feed(std::move(input), options.budget.longest_row());
+  // By default it takes 1 GiB of binary, as hex. A quote that never closes shows as a row past it.
+  const size_t longest_row = std::min(options.budget.total / 2 * 9, RawRows::kMaxBytes);
+  TextFeed feed(std::move(input), longest_row);
   feed.window = options.window;
   return feed;
 }

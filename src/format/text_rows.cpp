@@ -8,15 +8,14 @@
 
 namespace tablehaul {
 
-TextFeed TextFeed::sample() {
-  constexpr size_t kSampleSize = 256 * kKiB;
+TextFeed TextFeed::sample(size_t size) {
   TextFeed feed(nullptr, row_limit_);
   feed.line = line;
   feed.window = window;
   feed.offset = offset;
-  feed.left_over_.append(input_->peek(kSampleSize));
+  feed.left_over_.append(input_->peek(size));
   feed.has_ended_ = true;
-  feed.is_cut_ = feed.left_over_.size() >= kSampleSize;
+  feed.is_cut_ = feed.left_over_.size() >= size;
   return feed;
 }
 
@@ -43,15 +42,15 @@ size_t TextFeed::fill_in_window(const std::function<size_t(size_t)>& fill) {
 
 void TextFeed::pull(Buffer& text, size_t row_start, std::string_view hint) {
   const size_t row_size = text.size() - row_start;
-  if (row_size > row_limit_) {
-    throw failure(
-        fmt::format("the row is longer than the limit of {}", format_size(row_limit_)),
-        fmt::format("{} If it really is so long, raise --memory: the limit is a quarter of it, up to 1 GB.",
-                    hint),
-        row_start);
-  }
+  if (row_size > row_limit_) throw too_long(hint, row_start);
   // A long row is scanned again from its start, so doubling keeps the work linear.
   const size_t step = std::max(128 * kKiB, std::min(row_size, row_limit_ - row_size + kKiB));
+  try {
+    text.room(step);
+  } catch (const Error& fault) {
+    throw failure(fmt::format("the row is over {} long: {}", format_size(row_size), fault.what()),
+                  std::string(hint), row_start);
+  }
   try {
     has_ended_ = input_->read(text, step) < step;
   } catch (const Error& fault) {
@@ -63,6 +62,14 @@ void TextFeed::pull(Buffer& text, size_t row_start, std::string_view hint) {
                 fmt::format("after {} {}: {}", offset ? "record" : "line", line - 1, fault.what()),
                 fault.remedy());
   }
+}
+
+Error TextFeed::too_long(std::string_view hint, size_t row_start) const {
+  return failure(
+      fmt::format("the row is longer than the limit of {}", format_size(row_limit_)),
+      fmt::format("{} If it really is so long, raise --memory: the limit is 4.5 times that, up to 4 GB.",
+                  hint),
+      row_start);
 }
 
 Error TextFeed::failure(std::string_view problem, std::string remedy, size_t position) const {

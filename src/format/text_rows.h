@@ -37,7 +37,8 @@ class TextFeed {
   bool has_ended() const { return has_ended_; }
 
   // A feed of the first bytes that leaves this one as it is. It drops the row that it would cut.
-  TextFeed sample();
+  static constexpr size_t kSampleSize = size_t{256} << 10;
+  TextFeed sample(size_t size = kSampleSize);
   bool is_cut() const { return is_cut_; }
 
   // Starts a chunk with the bytes that the last one left over.
@@ -49,6 +50,7 @@ class TextFeed {
 
   // A fault that ends the run, at the next row, which is at `position` in its chunk.
   Error failure(std::string_view problem, std::string remedy, size_t position = 0) const;
+  Error too_long(std::string_view hint, size_t row_start) const;
 
  private:
   std::unique_ptr<Input> input_;

@@ -38,9 +38,6 @@ struct MemoryBudget {
   // Chunks in the ring, as read. Converting one takes up to eight times that as text, and twice as a row
   // group.
   size_t chunks() const { return makes_row_groups ? (total - kProgram) / 4 : total / 24; }
-  // Of a text file. A quote that never closes shows as a row past this.
-  size_t longest_row() const { return std::min<size_t>(total / 4, 1'000'000'000); }
-
   // One lane more than threads, since one is mostly waiting for the source or the destination.
   size_t lanes() const {
     // Each column of a row group also has an encoder, with its dictionary.

@@ -21,10 +21,19 @@ template <class T, class Write>
       offsets[row + 1] = static_cast<size_t>(out - start);
     }
   } else {
-    for (size_t row = 0; row < rows; ++row) {
-      if (!column.is_null(row)) out = write(out, values[row]);
-      offsets[row + 1] = static_cast<size_t>(out - start);
+    // NULLs come at random, so no branch asks about one: only rows with values are visited, and the rest then
+    // end where the row before them does.
+    std::fill_n(offsets + 1, rows, 0);
+    for (size_t first = 0; first < rows; first += 64) {
+      auto bits = load<uint64_t>(column.validity.data() + first / 8);
+      if (rows - first < 64) bits &= (uint64_t{1} << (rows - first)) - 1;
+      for (; bits != 0; bits &= bits - 1) {
+        const size_t row = first + static_cast<size_t>(std::countr_zero(bits));
+        out = write(out, values[row]);
+        offsets[row + 1] = static_cast<size_t>(out - start);
+      }
     }
+    for (size_t row = 1, end = 0; row <= rows; ++row) offsets[row] = end = std::max(end, offsets[row]);
   }
   text.data.set_end(out);
 }

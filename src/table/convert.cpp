@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/hex.h"
 #include "base/text.h"
 #include "table/number_text.h"
 #include "table/value_text.h"
@@ -319,10 +320,11 @@ struct ColumnConverter {
     for (size_t row = 0; row < text.rows; ++row) {
       std::string_view digits = trim(text.bytes_at(row));
       if (digits.starts_with("0x") || digits.starts_with("\\x")) digits.remove_prefix(2);
-      const std::optional<std::string> bytes = parse_hex(digits);
-      if (!bytes) on_misfit(row, Misfit::invalid);
-      if (!bytes || text.is_null(row)) typed.set_null(row);
-      typed.data.append(bytes.value_or(""));
+      char* out = typed.data.room(digits.size() / 2);
+      const bool is_hex = read_hex(digits, out);
+      if (!is_hex) on_misfit(row, Misfit::invalid);
+      if (!is_hex || text.is_null(row)) typed.set_null(row);
+      if (is_hex) typed.data.set_end(out + digits.size() / 2);
       offsets[row + 1] = typed.data.size();
     }
   }

@@ -1,5 +1,7 @@
 #include "table/sql_tokens.h"
 
+#include <simdutf.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -22,6 +24,8 @@ std::string_view quoted_start(std::string_view text) {
 }  // namespace
 
 std::vector<SqlToken> tokenise_sql(std::string_view text) {
+  if (!simdutf::validate_utf8(text.data(), text.size()))
+    throw Error(Cause::usage, "the schema is not valid UTF-8", "Run the command in a UTF-8 locale.");
   std::vector<SqlToken> tokens;
   bool starts_line = false;
   const auto skip_to = [&](size_t position) { text.remove_prefix(std::min(position, text.size())); };
@@ -29,7 +33,7 @@ std::vector<SqlToken> tokenise_sql(std::string_view text) {
     if (text.starts_with("--")) {
       skip_to(text.find_first_of("\r\n"));
     } else if (text.starts_with("/*")) {
-      skip_to(std::min(text.find("*/"), text.size()) + 2);
+      skip_to(std::min(text.find("*/", 2), text.size()) + 2);
     } else if (std::string_view(" \t\r\n").contains(text[0])) {
       starts_line |= text[0] == '\n' || text[0] == '\r';
       skip_to(1);

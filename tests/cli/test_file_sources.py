@@ -160,3 +160,21 @@ def test_inspect_shows_dialect_types_and_rows(sqlite, tmp_path):
     assert shown.endswith("\nid  note\n--  ----------\n1   two\\nlines\n2   ''\n3   NULL\n")
     report = json.loads(tablehaul("inspect", sqlite, "--query", numbers(10**12), "--rows", 2, "--json").text)
     assert (report["columns"][0]["name"], report["first_rows"]) == ("n", [["1"], ["2"]])
+
+
+@pytest.mark.parametrize("layout", ["{}\n{}\n", "\n[{},\n{}]"])
+def test_json_whose_first_record_is_longer_than_a_sample_keeps_its_fields(tmp_path, layout):
+    text = layout.format('{"id":1,"v":"' + "x" * 700_000 + '"}', '{"id":2,"v":"y"}')
+    (tmp_path / "in.json").write_text(text)
+    with (tmp_path / "in.json").open() as piped:
+        outcome = tablehaul("copy", "-", "-", "--in-format", "jsonl", stdin=piped)
+    is_whole = outcome.text == "id,v\n1," + "x" * 700_000 + "\n2,y\n"
+    assert is_whole
+
+
+def test_a_schema_that_is_not_utf8_is_refused(tmp_path):
+    (tmp_path / "in.csv").write_text("1\n")
+    schema = b"gr\xf6\xdfe int".decode(errors="surrogateescape")
+    tablehaul("copy", tmp_path / "in.csv", "-", "--in-header", "no", "--schema", schema).failed(
+        "UTF-8", code=2
+    )

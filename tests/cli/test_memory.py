@@ -2,19 +2,32 @@
 
 import random
 import resource
+import shlex
+import subprocess
 import threading
+import time
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pytest
 
 from tests.support import tds_tokens as tokens
 from tests.support import tds_types as t
-from tests.support.program import finish, peak_memory, start, tablehaul, wait_until
+from tests.support.program import PROGRAM, finish, peak_memory, start, tablehaul, wait_until
 from tests.support.proxy import proxy
+from tests.support.servers import clean_environment
 from tests.support.tds_server import TdsServer
 
 MIB = 1 << 20
 BLOB = {"v": t.varbinary(None)}
+
+
+def peak_of(*arguments, **options):
+    process, peak = start(*arguments, **options), 0
+    while process.poll() is None:
+        peak = max(peak, peak_memory(process))
+        time.sleep(0.002)
+    return finish(process), peak
 
 
 def repeating(row, count, progress):
@@ -92,19 +105,40 @@ def test_small_files_that_unfold_into_large_tables_stay_within_the_budget(tmp_pa
     pq.write_table(pa.table({"v": ["x" * 4000] * 50_000}), tmp_path / "in.parquet")
     (tmp_path / "in.jsonl").write_text("".join(f'{{"k{n % 1000}":1}}\n' for n in range(30_000)))
     for source, out_format in [("in.parquet", "csv"), ("in.jsonl", "parquet")]:
-        process = start(
-            "copy",
-            tmp_path / source,
-            "/dev/null",
-            "--out-format",
-            out_format,
-            "--memory",
-            "96MiB",
-            "--threads",
-            2,
-        )
-        peak = 0
-        while process.poll() is None:
-            peak = max(peak, peak_memory(process))
-        finish(process).succeeded()
+        options = ["--out-format", out_format, "--memory", "96MiB", "--threads", 2]
+        outcome, peak = peak_of("copy", tmp_path / source, "/dev/null", *options)
+        outcome.succeeded()
         assert 0 < peak < 96 * MIB, source
+
+
+@pytest.mark.parametrize("name", ["csv", "escaped", "jsonl", "parquet"])
+def test_a_value_of_several_budgets_comes_back_from_a_file(tmp_path, name):
+    text = b'id,v\n1,"' + (b"ab,c " * 203 + b'""\\\t\xc3\xa9\n') * 200_000 + b'"\n2,x\n'
+    (tmp_path / "in.csv").write_bytes(text)
+    options = ["--memory", "64MiB", "--threads", 2, "--schema", "id int, v text"]
+    env = {"TMPDIR": str(tmp_path)}
+    tablehaul(
+        "copy", tmp_path / "in.csv", tmp_path / "there", "--out-format", name, *options, env=env
+    ).succeeded()
+    tablehaul(
+        "copy", tmp_path / "there", tmp_path / "back.csv", "--in-format", name, *options, env=env
+    ).succeeded()
+    is_whole = (tmp_path / "back.csv").read_bytes() == text
+    assert is_whole
+
+
+def test_a_field_of_exactly_a_gibibyte_is_not_taken_for_an_empty_one():
+    rows = f"echo a,b; head -c {1 << 30} /dev/zero | tr '\\0' x; echo ,y"
+    copy = f"{shlex.quote(str(PROGRAM))} copy - - --out-format tsv --memory 8GiB"
+    done = subprocess.run(
+        f"({rows}) | {copy} | wc -c", shell=True, capture_output=True, env=clean_environment()
+    )
+    assert int(done.stdout) == len("a\tb\n") + (1 << 30) + len("\ty\n"), done.stderr
+
+
+def test_many_short_rejects_stay_within_the_budget(tmp_path):
+    (tmp_path / "in.csv").write_text("a,b\n1,2\n3,4\n" + "5\n" * 500_000)
+    options = ["--max-rejects", 500_000, "--rejects", tmp_path / "bad", "--memory", "64MiB", "--threads", 2]
+    outcome, peak = peak_of("copy", tmp_path / "in.csv", tmp_path / "out.csv", *options)
+    outcome.failed("500,000", code=3)
+    assert 0 < peak < 64 * MIB

@@ -1,6 +1,7 @@
 #include "format/bcp/format_file.h"
 
 #include <fmt/format.h>
+#include <simdutf.h>
 
 #include <algorithm>
 #include <set>
@@ -72,6 +73,9 @@ FormatFile parse_format_file(std::string_view text, const std::string& name) {
     for (size_t number = 1; HostField& field : format.fields) {
       place = fmt::format(", field {}", number++);
       check_field(field);
+      // XML can spell any number as a character.
+      if (!simdutf::validate_utf8(field.name.data(), field.name.size()))
+        throw Error(Cause::usage, "its name is not valid Unicode");
       if (field.column != 0 && !columns.insert(field.column).second)
         throw Error(Cause::usage, fmt::format("an earlier field goes to column {} too", field.column));
     }

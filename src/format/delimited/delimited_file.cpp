@@ -8,6 +8,7 @@
 #include "base/quantity.h"
 #include "base/text.h"
 #include "bytes/encoding.h"
+#include "format/delimited/field_unescaper.h"
 #include "format/delimited/row_splitter.h"
 #include "table/transcode.h"
 
@@ -33,11 +34,15 @@ class DelimitedRecords final : public Records {
         width_(file.layout.columns.size()),
         feed_(std::move(feed)),
         losses_(losses),
-        splitter_(dialect_, file.known_columns) {}
+        splitter_(dialect_, file.known_columns),
+        unescaper_(dialect_) {}
 
   std::optional<size_t> read(size_t target) override {
-    if (width_ == 0 || feed_->fill_in_window([&](size_t most_rows) { return fill(target, most_rows); }) == 0)
-      return std::nullopt;
+    // However short a row is, its reject takes some room.
+    const auto fill_chunk = [&](size_t most_rows) {
+      return fill(target, std::min(most_rows, target / 64 + 1));
+    };
+    if (width_ == 0 || feed_->fill_in_window(fill_chunk) == 0) return std::nullopt;
     batch_rows_ = rows_per_batch(raw_.rows, raw_.footprint());
     return raw_.footprint();
   }
@@ -60,7 +65,14 @@ class DelimitedRecords final : public Records {
                           .stride = width_,
                           .rows = batch.rows};
       prefetch_next_batch(index);
-      const bool has_escapes = gather(raw, batch.columns[index]);
+      const auto short_size = [](Cell cell, size_t) { return cell.size & RowSplitter::kSizeMask; };
+      const auto any_size = [&](Cell cell, size_t row) {
+        return RowSplitter::whole_size(
+            cell, index + 1 < width_ ? raw.cells[row * width_ + 1].offset : spans_[first_row_ + row].end);
+      };
+      const bool has_escapes = raw_.bytes.size() <= RowSplitter::kSizeMask
+                                   ? gather(raw, batch.columns[index], short_size)
+                                   : gather(raw, batch.columns[index], any_size);
       // PostgreSQL's escapes can spell any byte.
       if (!is_valid || !file_.code_pages.empty() || (has_escapes && dialect_.postgres))
         make_utf8(index, batch.columns[index], problems);
@@ -138,7 +150,7 @@ class DelimitedRecords final : public Records {
           "Export it again. If it is whole, check --in-row-terminator and the number of columns.");
     }
     if (row.fault == nullptr && row.fields == width_) return true;
-    std::fill_n(cells, width_, Cell{});
+    std::fill_n(cells, width_, Cell{.offset = static_cast<uint32_t>(row.content_end), .size = 0});
     const bool lacks_count = dialect_.bcp && file_.known_columns == 0;
     faults_.push_back(
         {.row = raw_.rows,
@@ -174,41 +186,45 @@ class DelimitedRecords final : public Records {
   }
 
   // Returns whether any field had escapes.
-  bool gather(const RawColumn raw, Column& column) const {
+  bool gather(const RawColumn raw, Column& column, auto size_of) {
     column.reset(Type{}, raw.rows);
     column.begin_offsets();
-    // Nearly every field is copied as it is. The few with escapes are too, and are then shortened in place.
+    // Nearly every field is copied as it is. The few with escapes are too, and are shortened afterwards.
     const size_t null_size = dialect_.null.size();
     const size_t empty_size = dialect_.bcp ? 1 : null_size;  // bcp writes the empty string as one NUL
     uint32_t flags = 0;
     append_cells(raw.bytes, raw.rows, column, 0, [&, raw](size_t row) {
       const Cell cell = raw[row];
       flags |= cell.size;
-      const uint32_t unquoted_size = cell.size & ~RowSplitter::kHasEscapes;
+      const uint32_t size = size_of(cell, row);
+      const size_t unquoted_size = size | (cell.size & RowSplitter::kQuoted);
       if (unquoted_size == null_size &&
           (null_size == 0 || std::string_view(raw.bytes + cell.offset, null_size) == dialect_.null))
         return kNullCell;
       if (unquoted_size == empty_size && dialect_.bcp && raw.bytes[cell.offset] == '\0') return Cell{};
-      return Cell{.offset = cell.offset, .size = cell.size & RowSplitter::kSizeMask};
+      return Cell{.offset = cell.offset, .size = size};
     });
     if (file_.doubts_quotes && (flags & RowSplitter::kQuoted) != 0) refuse_quotes(raw);
-    if ((flags & RowSplitter::kHasEscapes) == 0) return false;
+    if ((flags & RowSplitter::kHasEscapes) != 0) unescape(raw, column);
+    return (flags & RowSplitter::kHasEscapes) != 0;
+  }
 
+  void unescape(const RawColumn raw, Column& column) {
     size_t* offsets = column.offsets.as<size_t>();
-    char* const bytes = column.data.data();
+    const char* const bytes = column.data.data();
+    char* const first = scratch_.reset(column.data.size());
+    char* out = first;
+    unescaper_.set_text(column.data.view());
     for (size_t row = 0, start = 0; row < raw.rows; ++row) {
       const std::string_view field(bytes + start, bytes + offsets[row + 1]);
-      char* out = bytes + offsets[row];
-      if ((raw[row].size & RowSplitter::kHasEscapes) != 0) {
-        out = unescape_field(dialect_, field, (raw[row].size & RowSplitter::kQuoted) != 0, out);
-      } else {
-        std::memmove(out, field.data(), field.size());
-        out += field.size();
-      }
-      start = std::exchange(offsets[row + 1], static_cast<size_t>(out - bytes));
+      const uint32_t flags = raw[row].size;
+      out = (flags & RowSplitter::kHasEscapes) != 0
+                ? unescaper_.write(field, (flags & RowSplitter::kQuoted) != 0, out)
+                : copy_padded(out, field.data(), field.size());
+      start = std::exchange(offsets[row + 1], static_cast<size_t>(out - first));
     }
-    column.data.set_size(offsets[raw.rows]);
-    return true;
+    scratch_.set_end(out);
+    column.data.swap(scratch_);
   }
 
   void make_utf8(size_t index, Column& column, std::vector<RowProblem>& problems) {
@@ -238,6 +254,7 @@ class DelimitedRecords final : public Records {
   std::shared_ptr<TextFeed> feed_;
   Losses& losses_;
   RowSplitter splitter_;
+  FieldUnescaper unescaper_;
   RawRows raw_;
   std::vector<RowSpan> spans_;
   std::vector<RowProblem> faults_;

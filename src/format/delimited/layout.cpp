@@ -8,6 +8,7 @@
 
 #include "base/quantity.h"
 #include "base/text.h"
+#include "format/delimited/field_unescaper.h"
 #include "format/delimited/row_splitter.h"
 #include "table/moment_text.h"
 #include "table/number_text.h"
@@ -32,6 +33,8 @@ using Rows = std::vector<SampleRow>;
 // The first rows that are not blank; at least one, unless the file has none.
 Rows first_rows(TextFeed& feed, const Dialect& dialect) {
   std::vector<Cell> cells(kMaxColumns + 1);
+  FieldUnescaper unescaper(dialect);
+  Buffer unescaped;
   for (size_t size = 64 * kKiB;; size *= 4) {
     const std::string_view text = feed.input().peek(size).substr(0, size);
     const bool is_final = text.size() < size;
@@ -54,12 +57,13 @@ Rows first_rows(TextFeed& feed, const Dialect& dialect) {
                       follows_blank,
                       row.fault != nullptr || row.ending == RowSplitter::Ending::open_quote});
         for (const Cell cell : std::span(cells).first(std::min(row.fields, kMaxColumns))) {
-          std::string& field =
-              sample.fields.emplace_back(text.substr(cell.offset, cell.size & RowSplitter::kSizeMask));
-          if ((cell.size & RowSplitter::kHasEscapes) == 0) continue;
-          field.resize(static_cast<size_t>(
-              unescape_field(dialect, field, (cell.size & RowSplitter::kQuoted) != 0, field.data()) -
-              field.data()));
+          std::string_view field = text.substr(cell.offset, cell.size & RowSplitter::kSizeMask);
+          if ((cell.size & RowSplitter::kHasEscapes) != 0) {
+            char* value = unescaped.reset(field.size());
+            unescaper.set_text(field);
+            field = {value, unescaper.write(field, (cell.size & RowSplitter::kQuoted) != 0, value)};
+          }
+          sample.fields.emplace_back(field);
         }
       }
       follows_blank = is_blank;

@@ -1,7 +1,6 @@
 #include "format/delimited/row_splitter.h"
 
 #include <algorithm>
-#include <charconv>
 
 #include "base/quantity.h"
 #include "base/text.h"
@@ -13,12 +12,6 @@ constexpr size_t kWindow = 8 * kKiB;
 constexpr int kNoByte = 256;
 
 int byte_of(std::optional<char> character) { return character ? static_cast<uint8_t>(*character) : kNoByte; }
-
-// Netezza escapes nothing by default, so a backslash before an ordinary character is data there.
-bool is_escape_before(const Dialect& dialect, char next) {
-  return !dialect.netezza || next == dialect.escape || next == dialect.quote || next == '\r' ||
-         next == '\n' || next == dialect.delimiter[0] || next == dialect.row_terminator[0];
-}
 
 }  // namespace
 
@@ -128,8 +121,9 @@ class RowSplitter::Scan {
       ++start_;
       end = closing_quote_;
     }
-    cells_[std::min(row_.fields++, capacity_)] = {.offset = static_cast<uint32_t>(start_),
-                                                  .size = static_cast<uint32_t>(end - start_) | flags_};
+    cells_[std::min(row_.fields++, capacity_)] = {
+        .offset = static_cast<uint32_t>(start_),
+        .size = (static_cast<uint32_t>(end - start_) & kSizeMask) | flags_};
     start_ = next_start;
     flags_ = 0;
   }
@@ -147,7 +141,7 @@ class RowSplitter::Scan {
       // The last field takes the rest of the row. After a passed terminator, that means a short row ran into
       // the next.
       if (has_passed_terminator_) row_.fault = "the row has too few fields, and runs into the next";
-      cells_[known - 1].size = static_cast<uint32_t>(content_end - cells_[known - 1].offset);
+      cells_[known - 1].size = static_cast<uint32_t>(content_end - cells_[known - 1].offset) & kSizeMask;
       row_.fields = known;
     }
     row_.ending = ending;
@@ -214,7 +208,8 @@ RowSplitter::Row RowSplitter::split_by_widths(Cell* cells) {
     size_t characters = 0;
     for (; at < end && (characters < width || continues_character(text_[at])); ++at)
       characters += continues_character(text_[at]) ? 0U : 1U;
-    cells[row.fields++] = {.offset = static_cast<uint32_t>(begin), .size = static_cast<uint32_t>(at - begin)};
+    cells[row.fields++] = {.offset = static_cast<uint32_t>(begin),
+                           .size = static_cast<uint32_t>(at - begin) & kSizeMask};
     // Editors strip the spaces that pad the last column.
     if (characters < width && row.fields < dialect_.widths.size())
       row.fault = "the row is shorter than its widths";
@@ -224,33 +219,6 @@ RowSplitter::Row RowSplitter::split_by_widths(Cell* cells) {
   row.content_end = end;
   row.end = start_ = end + (end < text_.size() ? terminator_at(end) : 0);
   return row;
-}
-
-char* unescape_field(const Dialect& dialect, std::string_view field, bool is_quoted, char* out) {
-  const int quote = is_quoted && !dialect.redshift ? byte_of(dialect.quote) : kNoByte;
-  const int escape = byte_of(dialect.escape);
-  const bool is_escaped_null_marker = dialect.netezza && !field.empty() && field.substr(1) == dialect.null;
-  for (const char* at = field.begin(); at < field.end();) {
-    const int byte = static_cast<uint8_t>(*at++);
-    if ((byte != quote && byte != escape) || at == field.end() ||
-        (!is_escape_before(dialect, *at) && !is_escaped_null_marker)) {
-      *out++ = static_cast<char>(byte);
-      continue;
-    }
-    uint8_t meaning = static_cast<uint8_t>(*at);
-    const char* next = at + 1;
-    if (dialect.postgres) {
-      const size_t letter = std::string_view("bfnrtv").find(*at);
-      if (letter != std::string_view::npos) meaning = static_cast<uint8_t>("\b\f\n\r\t\v"[letter]);
-      const bool is_hex = *at == 'x';
-      const auto [end, failure] =
-          std::from_chars(at + (is_hex ? 1 : 0), std::min(at + 3, field.end()), meaning, is_hex ? 16 : 8);
-      if (failure == std::errc()) next = end;
-    }
-    *out++ = static_cast<char>(meaning);
-    at = next;
-  }
-  return out;
 }
 
 }  // namespace tablehaul

@@ -17,6 +17,12 @@ class RowSplitter {
   static constexpr uint32_t kHasEscapes = 1U << 31;
   static constexpr uint32_t kSizeMask = kQuoted - 1;
 
+  // The flags leave a size 30 bits. Any more follow from where the next field starts, or the row ends.
+  static uint32_t whole_size(Cell cell, uint32_t next_start) {
+    const uint32_t room = next_start - cell.offset;
+    return room - ((room - cell.size) & kSizeMask);
+  }
+
   enum class Ending : uint8_t {
     terminator,
     end_of_text,  // where the text is final, with no terminator
@@ -77,8 +83,5 @@ class RowSplitter {
   size_t limit_ = 0;  // a separator that starts before this lies wholly in the text
   size_t start_ = 0;
 };
-
-// Appends a field's value without its escapes, and returns the end.
-char* unescape_field(const Dialect& dialect, std::string_view field, bool is_quoted, char* out);
 
 }  // namespace tablehaul

@@ -224,28 +224,22 @@ class JsonRecords final : public Records {
     }
     Column& column = batch_->columns[index];
     const json_type type = value.type();
-    std::string_view text;
     Mark mark = Mark::literal;
     if (type == json_type::string) {
       mark = Mark::string;
-      text = value.get_string();
+      // Straight into the column, since the parser's own room for strings is outside the budget.
+      auto* out = reinterpret_cast<uint8_t*>(column.data.room(value.raw_json_token().size()));
+      column.data.set_end(parser_.unescape(value.get_raw_json_string(), out).value().end());
     } else if (type == json_type::object || type == json_type::array) {
       mark = Mark::nested;
       nested_.clear();
       append_json(value, 1, nested_);
-      text = nested_.view();
+      column.data.append(nested_.view());
+    } else if (const std::string_view text = scalar_text(value, type); text.empty()) {
+      column.set_null(row);
     } else {
-      text = scalar_text(value, type);
-      if (text.empty()) column.set_null(row);
+      column.data.set_end(copy_padded(column.data.room(text.size()), text.data(), text.size()));
     }
-    // simdjson pads its own strings by less than a Buffer does.
-    char* out = column.data.room(text.size());
-    if (text.size() > 32) {
-      std::memcpy(out, text.data(), text.size());
-    } else if (!text.empty()) {
-      std::memcpy(out, text.data(), 32);
-    }
-    column.data.set_end(out + text.size());
     column.offsets.as<size_t>()[row + 1] = column.data.size();
     column.marks.as<Mark>()[row] = mark;
     ++keys_[index].rows_filled;

@@ -11,6 +11,7 @@ namespace tablehaul {
 namespace {
 
 constexpr size_t kNone = std::string_view::npos;
+constexpr std::string_view kMayBeOpen = "A record may be left open there.";
 
 // The size of the object at the start of `text`, if it ends there. Adds its line breaks to `lines`.
 std::optional<size_t> object_size(std::string_view text, uint64_t& lines) {
@@ -60,7 +61,18 @@ JsonSplitter::JsonSplitter(TextFeed feed) : feed_(std::move(feed)) {
   }
 }
 
-JsonSplitter JsonSplitter::sample() { return {feed_.sample(), layout_}; }
+JsonSplitter JsonSplitter::sample() {
+  // Only records name the fields, so it must hold one, however long.
+  Buffer text;
+  std::vector<RowSpan> records;
+  for (size_t size = TextFeed::kSampleSize;; size = std::min(4 * size, feed_.row_limit() + 1)) {
+    JsonSplitter trial(feed_.sample(size), layout_);
+    while (trial.split(text, records, 1, 0) && records.empty()) {
+    }
+    if (!records.empty() || !trial.feed_.is_cut()) return {feed_.sample(size), layout_};
+    if (size > feed_.row_limit()) throw feed_.too_long(kMayBeOpen, 0);
+  }
+}
 
 bool JsonSplitter::split(Buffer& text, std::vector<RowSpan>& records, size_t target,
                          size_t bytes_per_record) {
@@ -73,7 +85,7 @@ bool JsonSplitter::split(Buffer& text, std::vector<RowSpan>& records, size_t tar
                                  : take_object(text.view(), position, records))
       continue;
     if (feed_.has_ended()) break;
-    feed_.pull(text, position, "A record may be left open there.");
+    feed_.pull(text, position, kMayBeOpen);
   }
   feed_.end_chunk(text, position);
   return position > 0;

@@ -102,6 +102,26 @@ void decode_runs(std::string_view bytes, size_t width, std::span<uint32_t> numbe
   }
 }
 
+void decode_bits(std::string_view bytes, size_t count, std::span<uint64_t> words) {
+  std::ranges::fill(words, 0);
+  char* const bits = reinterpret_cast<char*>(words.data());
+  size_t done = 0;
+  for (ByteReader in(bytes); done < count;) {
+    const uint64_t header = in.varint();
+    const bool is_packed = header % 2 == 1;
+    const size_t run = std::min(std::min(header >> 1, count) * (is_packed ? 8 : 1), count - done);
+    const char* const from = in.take(is_packed ? (run + 7) / 8 : 1).data();
+    const uint64_t repeated = *from == 0 ? 0 : UINT64_MAX;
+    for (size_t at = 0; at < run; at += 56) {
+      const size_t some = std::min<size_t>(run - at, 56);
+      const uint64_t next =
+          (is_packed ? load<uint64_t>(from + at / 8) : repeated) & ((uint64_t{1} << some) - 1);
+      store(bits + done / 8, load<uint64_t>(bits + done / 8) | next << (done % 8));
+      done += some;
+    }
+  }
+}
+
 void decode_deltas(ByteReader& in, std::span<int64_t> numbers) {
   const uint64_t block_size = in.varint();
   const uint64_t miniblocks = in.varint();

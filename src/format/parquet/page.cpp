@@ -35,18 +35,12 @@ Int128 read_int96(const char* bytes) {
   return Int128{load<int32_t>(bytes + 8) - kJulianDayOf1970} * kTicksPerDay * 100 + load<int64_t>(bytes);
 }
 
-template <size_t kSize>
-void take_fixed(const char* values, const uint32_t* indexes, size_t count, Column& column, size_t at) {
-  char* out = column.data.data() + at * kSize;
-  for (size_t i = 0; i < count; ++i) {
-    if (indexes[i] == Cell::kNull) {
-      column.set_null(at + i);
-      std::memset(out + i * kSize, 0, kSize);
-    } else {
-      std::memcpy(out + i * kSize, values + indexes[i] * kSize, kSize);
-    }
-  }
+// The lowest `count` of the bits from `first` on, up to 56 of them.
+uint64_t bits_at(const Buffer& bits, size_t first, size_t count) {
+  return load<uint64_t>(bits.data() + first / 8) >> (first % 8) & ((uint64_t{1} << count) - 1);
 }
+
+constexpr size_t kBitsAtOnce = 56;
 
 }  // namespace
 
@@ -114,9 +108,14 @@ std::string_view Page::read_levels(std::string_view bytes, size_t& present) {
   if (header_.type == PageType::data) size = load<uint32_t>(in.take(sizeof(uint32_t)).data());
   const std::string_view runs = in.take(size);
   if (ByteReader first(runs); first.varint() == 2 * rows() && first.byte() == 1) return in.rest();
-  const std::span<uint32_t> levels = reset_span<uint32_t>(levels_, rows());
-  decode_runs(runs, 1, levels);
-  present = rows() - static_cast<size_t>(std::ranges::count(levels, 0));
+  const std::span<uint64_t> words = reset_span<uint64_t>(presence_, rows() / 64 + 1);
+  decode_bits(runs, rows(), words);
+  present = 0;
+  for (size_t index = 0; uint32_t& before : reset_span<uint32_t>(counts_, words.size())) {
+    before = static_cast<uint32_t>(present);
+    present += static_cast<size_t>(std::popcount(words[index++]));
+  }
+  if (present == rows()) presence_.clear();
   return in.rest();
 }
 
@@ -134,7 +133,7 @@ void Page::decode() {
 
   if (dictionary_) {
     dictionary_->decode_once();
-    const std::span<uint32_t> indexes = reset_span<uint32_t>(indexes_, rows()).first(present);
+    const std::span<uint32_t> indexes = reset_span<uint32_t>(indexes_, present);
     if (present > 0) {
       ByteReader in(bytes);
       const uint8_t width = in.byte();
@@ -142,18 +141,9 @@ void Page::decode() {
       if (std::ranges::max(indexes) >= dictionary_->rows())
         throw corrupt("a page points past its dictionary");
     }
-  } else {
-    if (present > 0) decode_values(bytes, present);
-    if (present < rows()) std::ranges::iota(reset_span<uint32_t>(indexes_, rows()).first(present), 0U);
+  } else if (present > 0) {
+    decode_values(bytes, present);
   }
-  // From the end, so that each index moves to its row before that place is needed.
-  auto* indexes = indexes_.as<uint32_t>();
-  for (size_t row = rows(); present < row--;) {
-    const bool has_value = levels_.as<uint32_t>()[row] != 0;
-    present -= has_value ? 1 : 0;
-    indexes[row] = has_value ? indexes[present] : Cell::kNull;
-  }
-  levels_ = {};
   if (plain_values_ == nullptr && (dictionary_ || taken_size(column_) > 0)) bytes_ = {};
 }
 
@@ -262,24 +252,72 @@ void Page::decode_delta_strings(std::string_view bytes, size_t count) {
   bytes_.swap(joined);
 }
 
+size_t Page::values_before(size_t row) const {
+  if (presence_.empty()) return row;
+  const uint64_t earlier = presence_.as<uint64_t>()[row / 64] & ((uint64_t{1} << (row % 64)) - 1);
+  return counts_.as<uint32_t>()[row / 64] + static_cast<size_t>(std::popcount(earlier));
+}
+
+// Calls `visit(i, index)` for each of the rows that has a value, with its place among the source's values.
+template <class Visit>
+void Page::visit_values(size_t first, size_t count, Visit visit) const {
+  const auto each = [&](auto index_of) {
+    size_t value = values_before(first);
+    if (presence_.empty()) {
+      for (size_t i = 0; i < count; ++i) visit(i, index_of(value + i));
+      return;
+    }
+    for (size_t done = 0; done < count; done += kBitsAtOnce) {
+      for (uint64_t bits = bits_at(presence_, first + done, std::min(count - done, kBitsAtOnce)); bits != 0;
+           bits &= bits - 1)
+        visit(done + static_cast<size_t>(std::countr_zero(bits)), index_of(value++));
+    }
+  };
+  if (dictionary_) {
+    each([indexes = indexes_.as<uint32_t>()](size_t value) { return size_t{indexes[value]}; });
+  } else {
+    each(std::identity());
+  }
+}
+
+void Page::take_nulls(size_t first, size_t count, Column& column, size_t at) const {
+  for (size_t done = 0; done < count; done += kBitsAtOnce) {
+    const size_t some = std::min(count - done, kBitsAtOnce);
+    const uint64_t nulls = bits_at(presence_, first + done, some) ^ ((uint64_t{1} << some) - 1);
+    char* word = column.validity.data() + (at + done) / 8;
+    store(word, load<uint64_t>(word) & ~(nulls << ((at + done) % 8)));
+  }
+  column.null_count += count - (values_before(first + count) - values_before(first));
+}
+
 void Page::take(size_t first, size_t count, Column& column, size_t at) {
   decode_once();
   const Page& source = dictionary_ ? *dictionary_ : *this;
-  const uint32_t* indexes = indexes_.empty() ? nullptr : indexes_.as<uint32_t>() + first;
   const size_t size = taken_size(column_);
+  const bool has_nulls = !presence_.empty();
+  if (has_nulls) take_nulls(first, count, column, at);
   if (size == 0) {
-    const Cell* cells = source.values_.as<Cell>();
-    append_cells(source.bytes_.data(), count, column, at, [=](size_t i) {
-      if (indexes == nullptr) return cells[first + i];
-      return indexes[i] == Cell::kNull ? kNullCell : cells[indexes[i]];
+    // Where each value is goes first, in the place of its offset, so that NULLs cost no branch.
+    static_assert(sizeof(Cell) == sizeof(size_t));
+    char* places = column.offsets.data() + (at + 1) * sizeof(Cell);
+    if (has_nulls) std::memset(places, 0, count * sizeof(Cell));
+    visit_values(first, count, [=, cells = source.values_.as<Cell>()](size_t i, size_t index) {
+      store(places + i * sizeof(Cell), cells[index]);
     });
-  } else if (indexes == nullptr) {
-    std::memcpy(column.data.data() + at * size, fixed_values() + first * size, count * size);
-  } else {
-    (size == 4   ? take_fixed<4>
-     : size == 8 ? take_fixed<8>
-                 : take_fixed<16>)(source.fixed_values(), indexes, count, column, at);
+    append_cells(source.bytes_.data(), count, column, at,
+                 [=](size_t i) { return load<Cell>(places + i * sizeof(Cell)); });
+    return;
   }
+  char* out = column.data.data() + at * size;
+  if (has_nulls) std::memset(out, 0, count * size);
+  const auto take_fixed = [&, values = source.fixed_values()]<size_t kSize> {
+    visit_values(first, count, [=](size_t i, size_t index) {
+      std::memcpy(out + i * kSize, values + index * kSize, kSize);
+    });
+  };
+  size == 4   ? take_fixed.operator()<4>()
+  : size == 8 ? take_fixed.operator()<8>()
+              : take_fixed.operator()<16>();
 }
 
 }  // namespace tablehaul::parquet

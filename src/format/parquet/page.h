@@ -52,6 +52,10 @@ class Page {
   void decode_once();
   void decode();
   std::string_view read_levels(std::string_view bytes, size_t& present);
+  size_t values_before(size_t row) const;
+  template <class Visit>
+  void visit_values(size_t first, size_t count, Visit visit) const;
+  void take_nulls(size_t first, size_t count, Column& column, size_t at) const;
   void decode_values(std::string_view bytes, size_t count);
   void decode_strings(std::string_view bytes, size_t count);
   void decode_delta_strings(std::string_view bytes, size_t count);
@@ -68,10 +72,11 @@ class Page {
   std::mutex decoding_;
   std::atomic<bool> is_decoded_{false};
   Buffer bytes_;                        // unpacked
-  Buffer levels_;                       // for each row, if any is NULL
+  Buffer presence_;                     // a bit for each row, if any is NULL
+  Buffer counts_;                       // for each 64 of those bits, the values before them
   Buffer values_;                       // of the taken size, or Cells in `bytes_`
   const char* plain_values_ = nullptr;  // instead, in `bytes_`, where they need no change
-  Buffer indexes_;  // for each row, into these values or the dictionary's; empty if they are in order
+  Buffer indexes_;                      // for each value, into the dictionary if there is one
 };
 
 }  // namespace tablehaul::parquet
