@@ -64,6 +64,7 @@ find_package(GTest CONFIG REQUIRED)
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS tests/unit/*.cpp)
 add_executable(unit_tests EXCLUDE_FROM_ALL ${test_sources})
 target_include_directories(unit_tests PRIVATE tests/unit)
-target_compile_definitions(unit_tests PRIVATE TABLEHAUL_FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")
 target_compile_options(unit_tests PRIVATE -O0)
 target_link_libraries(unit_tests PRIVATE tablehaul_core GTest::gtest_main GTest::gmock)
+
+add_subdirectory(tests/fuzz)

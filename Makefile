@@ -1,6 +1,8 @@
 # The entry points. Everything is installed into .env/ and built into build/.
 
 PREFIX ?= /usr/local
+FUZZ_SECONDS ?= 600
+THREADED_TESTS ?= tests/cli/test_pipeline.py
 
 # Only to install or to package, a fresh clone gets a lean environment: no servers, clients or linters.
 ifeq ($(wildcard .env)$(filter-out install uninstall package clean,$(or $(MAKECMDGOALS),all)),)
@@ -29,9 +31,9 @@ REQUIRE_CONDA := test -n "$(CONDA)" || { echo "Install micromamba, mamba or cond
 STAGE := build/stage
 # Not every shell expands the ~ in PREFIX=~/.local.
 TARGET = $(DESTDIR)$(if $(filter ~ ~/%,$(firstword $(PREFIX))),$(HOME)$(PREFIX:~%=%),$(PREFIX))
-CXX_FILES = $(shell find src tests/unit -name '*.cpp' -o -name '*.h')
+CXX_FILES = $(shell find src tests/unit tests/fuzz -name '*.cpp' -o -name '*.h')
 
-.PHONY: all demo stage install uninstall package test test-install sanitize threads lint format docs bench clean
+.PHONY: all demo stage install uninstall package test test-install sanitize threads fuzz lint format docs bench clean
 
 all: $(BUILD)/build.ninja
 	cmake --build $(BUILD) -j $(JOBS) --target tablehaul
@@ -69,8 +71,15 @@ sanitize: build/sanitize/build.ninja
 	cmake --build build/sanitize -j $(JOBS) --target unit_tests
 	python -m tests.support.with_servers build/sanitize/unit_tests --gtest_brief=1
 
-threads: build/threads/build.ninja
-	cmake --build build/threads -j $(JOBS) --target tablehaul unit_tests
+threads: build/threads/build.ninja $(APART) $(CLIENTS)
+	cmake --build build/threads -j $(JOBS) --target tablehaul
+	TABLEHAUL_PROGRAM="$(CURDIR)/build/threads/tablehaul" TSAN_OPTIONS="suppressions=$(CURDIR)/tests/thread_suppressions.txt" \
+	  python -m pytest -q -n $(JOBS) $(THREADED_TESTS)
+
+fuzz: build/fuzz/build.ninja
+	cmake --build build/fuzz -j $(JOBS) --target fuzzer
+	cd build/fuzz && $(if $(FUZZ),printf '%s\n' $(FUZZ),tests/fuzz/fuzzer) | xargs -P $(JOBS) -I {} \
+	  tests/fuzz/fuzzer corpus/{} -max_total_time=$(FUZZ_SECONDS) -max_len=4096 -timeout=40 -verbosity=0 -artifact_prefix=corpus/{}/
 
 lint: build/build.ninja $(CLIENTS)
 	clang-format --dry-run --Werror $(CXX_FILES)
@@ -130,3 +139,8 @@ build/sanitize/build.ninja: $(INSTALLED)
 
 build/threads/build.ninja: $(INSTALLED)
 	$(CONFIGURE) -B build/threads -DTABLEHAUL_SANITIZE=thread
+
+# Only Clang has libFuzzer. Its warnings differ from those of GCC, which is the compiler that must pass.
+build/fuzz/build.ninja: $(INSTALLED)
+	$(CONFIGURE) -B build/fuzz -DTABLEHAUL_SANITIZE=address,undefined,fuzzer-no-link -DCMAKE_CXX_FLAGS="-O1 -w" \
+	  -DCMAKE_CXX_COMPILER="$(ENV)/bin/clang++-22" -DCMAKE_CXX_COMPILER_TARGET=x86_64-conda-linux-gnu

@@ -3,7 +3,6 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include <fstream>
 #include <optional>
 #include <random>
 #include <string>
@@ -42,12 +41,6 @@ class Random {
  private:
   std::mt19937_64 engine_;
 };
-
-// The content of a file in tests/fixtures; empty if there is none.
-inline std::string fixture(const std::string& path) {
-  return (std::ostringstream() << std::ifstream(TABLEHAUL_FIXTURES "/" + path, std::ios::binary).rdbuf())
-      .str();
-}
 
 inline Column string_column(const std::vector<Value>& values) {
   Column column;
