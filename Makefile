@@ -2,7 +2,6 @@
 
 PREFIX ?= /usr/local
 FUZZ_SECONDS ?= 600
-THREADED_TESTS ?= tests/cli/test_pipeline.py
 
 # Only to install or to package, a fresh clone gets a lean environment: no servers, clients or linters.
 ifeq ($(wildcard .env)$(filter-out install uninstall package clean,$(or $(MAKECMDGOALS),all)),)
@@ -74,7 +73,7 @@ sanitize: build/sanitize/build.ninja
 threads: build/threads/build.ninja $(APART) $(CLIENTS)
 	cmake --build build/threads -j $(JOBS) --target tablehaul
 	TABLEHAUL_PROGRAM="$(CURDIR)/build/threads/tablehaul" TSAN_OPTIONS="suppressions=$(CURDIR)/tests/thread_suppressions.txt" \
-	  python -m pytest -q -n $(JOBS) $(THREADED_TESTS)
+	  python -m pytest -q -n $(JOBS) tests/cli/test_pipeline.py
 
 fuzz: build/fuzz/build.ninja
 	cmake --build build/fuzz -j $(JOBS) --target fuzzer

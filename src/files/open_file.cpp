@@ -6,6 +6,7 @@
 #include "bytes/crc32.h"
 #include "bytes/decompress.h"
 #include "bytes/encoding.h"
+#include "bytes/read_ahead.h"
 #include "format/bcp/field_reader.h"
 #include "format/delimited/delimited_file.h"
 #include "format/file_name.h"
@@ -103,11 +104,12 @@ void refuse_window(const OpenFile& open, const InputOptions& options) {
 
 void open_records(OpenFile& open, const InputFile& file, const std::optional<Manifest>& manifest,
                   const InputOptions& options, const Note& note, const std::stop_token& stop) {
-  const size_t read_ahead = options.budget.downloads();
-  std::unique_ptr<Input> input = open_bytes(file, read_ahead, stop);
+  const size_t downloads = options.budget.downloads();
+  std::unique_ptr<Input> input = open_bytes(file, downloads, stop);
   if (file.crc) input = std::make_unique<CheckedInput>(std::move(input), *file.crc);
   if (!file.open && (!manifest || manifest->codec != Codec::none))
     input = decompress(std::move(input), open.codec);
+  if (open.codec != "none" && file.object && options.budget.threads > 1) input = read_ahead(std::move(input));
 
   open.format = manifest ? manifest->dialect.format
                          : options.format.value_or(meaning_of_name(file.location.key).format.value_or(""));
@@ -129,7 +131,7 @@ void open_records(OpenFile& open, const InputFile& file, const std::optional<Man
   if (open.format == "parquet") {
     refuse_window(open, options);
     open.records =
-        open_parquet(random_access(file, open.codec != "none", *input, stop), options.columns, read_ahead);
+        open_parquet(random_access(file, open.codec != "none", *input, stop), options.columns, downloads);
     return;
   }
 

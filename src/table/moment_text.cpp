@@ -137,10 +137,12 @@ class MomentParser {
       rest_.remove_prefix(2);
       moment_.is_iso = false;
     }
+    if (hour.digits - 1 > 1 || minute.digits != 2 || second.digits != 2 || hour.value > 23 ||
+        minute.value > 59 || second.value > 59)
+      return false;
     moment_.ticks =
         (int64_t{hour.value} * 3600 + int64_t{minute.value} * 60 + second.value) * kTicksPerSecond + fraction;
-    return hour.digits - 1 < 2 && minute.digits == 2 && second.digits == 2 && hour.value < 24 &&
-           minute.value < 60 && second.value < 60;
+    return true;
   }
 
   bool read_offset() {

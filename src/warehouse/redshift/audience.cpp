@@ -68,7 +68,7 @@ class RedshiftAudience final : public Audience {
         "-- Written by tablehaul for Redshift.\n\nBEGIN;\n\nCREATE TABLE {0} (\n    {1}\n);\n\n{2};\n\n"
         "-- A division by zero here means that the table does not hold what was written.\n"
         "SELECT 1 / CASE WHEN COUNT(*) = {3} THEN 1 ELSE 0 END AS is_complete FROM {0};\n\nCOMMIT;\n",
-        copy.table.quoted(), definition_of(table), copy.sql(), table.profile.value_or(TableProfile()).rows);
+        in_sql(copy.table), definition_of(table), copy.sql(), table.profile.value_or(TableProfile()).rows);
   }
 
   std::optional<std::string> file_list(const Manifest& table) const override {

@@ -263,8 +263,8 @@ std::string checked_role(std::string_view text) {
   return fmt::to_string(fmt::join(roles, ","));
 }
 
-std::string TableName::quoted() const {
-  return (schema.empty() ? "" : kDoubleQuotes.name(schema) + ".") + kDoubleQuotes.name(table);
+std::string in_sql(const TableName& name) {
+  return (name.schema.empty() ? "" : kDoubleQuotes.name(name.schema) + ".") + kDoubleQuotes.name(name.table);
 }
 
 CopyStatement CopyStatement::parse(std::string_view script, const std::string& url) {
@@ -301,7 +301,7 @@ void CopyStatement::apply(const CopySettings& settings) {
 }
 
 std::string CopyStatement::sql() const {
-  return fmt::format("COPY {}{}\nFROM {}\nIAM_ROLE {}\n{}{}", table.quoted(),
+  return fmt::format("COPY {}{}\nFROM {}\nIAM_ROLE {}\n{}{}", in_sql(table),
                      columns.empty() ? "" : " (" + kDoubleQuotes.names(columns, ", ") + ")", literal(url),
                      iam_role == "default" ? iam_role : literal(iam_role), is_manifest ? "MANIFEST\n" : "",
                      fmt::join(options.clauses(), "\n"));

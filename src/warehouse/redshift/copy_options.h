@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "dataset/output_options.h"
+#include "db/load/target.h"
 
 namespace tablehaul::redshift {
 
@@ -60,13 +61,9 @@ struct CopySettings {
 // A usage error unless it is `default`, or the ARNs of a chain of roles.
 std::string checked_role(std::string_view text);
 
-struct TableName {
-  std::string schema;  // may be empty
-  std::string table;
+using loading::TableName;
 
-  std::string shown() const { return schema.empty() ? table : schema + "." + table; }
-  std::string quoted() const;
-};
+std::string in_sql(const TableName& name);
 
 struct CopyStatement {
   TableName table;

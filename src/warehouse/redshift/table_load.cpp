@@ -28,7 +28,7 @@ uint64_t number(Connection& connection, const std::string& select) {
 }
 
 uint64_t count(Connection& connection, const TableName& table) {
-  return number(connection, "SELECT COUNT(*) FROM " + table.quoted());
+  return number(connection, "SELECT COUNT(*) FROM " + in_sql(table));
 }
 
 Error holds_rows(const TableName& table) {
@@ -54,7 +54,7 @@ struct Steps {
 };
 
 Steps steps_of(const TableLoad& load, const std::optional<ExistingTable>& table) {
-  const std::string name = load.copy.table.quoted();
+  const std::string name = in_sql(load.copy.table);
   Steps steps{.copy = load.copy};
   const Names key = table ? table->key : load.key;
   const Names columns = load.copy.columns.empty() && table ? table->column_names() : load.copy.columns;
@@ -70,7 +70,7 @@ Steps steps_of(const TableLoad& load, const std::optional<ExistingTable>& table)
   if (!table || (load.mode != Mode::upsert && !is_misplaced)) return steps;
 
   steps.copy.table = {.table = kStage};
-  const std::string stage = steps.copy.table.quoted();
+  const std::string stage = in_sql(steps.copy.table);
   steps.copy.options.remove("EXPLICIT_IDS");
   steps.before.push_back(fmt::format("CREATE TEMPORARY TABLE {} AS SELECT {} FROM {} WHERE 1 = 0", stage,
                                      quoted(columns), name));
@@ -101,7 +101,7 @@ void check_key(Connection& connection, const TableName& table, const Names& key)
   if (key.empty()) return;
   const auto rows = connection.query(
       fmt::format("SELECT {0}, COUNT(*) FROM {1} GROUP BY {0} HAVING COUNT(*) > 1 OR {2} IS NULL LIMIT 1",
-                  quoted(key), table.quoted(), kDoubleQuotes.names(key, " IS NULL OR ")));
+                  quoted(key), in_sql(table), kDoubleQuotes.names(key, " IS NULL OR ")));
   if (rows.empty()) return;
   throw Error(
       Cause::value,
@@ -164,7 +164,7 @@ std::optional<bool> has_committed(const postgres::Settings& server, const TableN
     try {
       Connection connection(server, stop, ignore_steps);
       connection.run("SET statement_timeout = 30000; BEGIN; LOCK " +
-                     table.quoted());  // which waits for the old transaction to end
+                     in_sql(table));  // which waits for the old transaction to end
       const uint64_t now = count(connection, table);
       return now == after || now == before ? std::optional(now == after) : std::nullopt;
     } catch (const Error& failure) {
@@ -189,14 +189,14 @@ std::optional<ExistingTable> check_table(const postgres::Settings& server, const
   const TableName& name = load.copy.table;
   postgres::Result result;
   try {
-    result = connection.run(fmt::format("SELECT * FROM {} WHERE 1 = 0", name.quoted()));
+    result = connection.run(fmt::format("SELECT * FROM {} WHERE 1 = 0", in_sql(name)));
   } catch (const Error& failure) {
     if (failure.cause() != Cause::missing) throw;
   }
   ExistingTable table;
   if (result) table.columns = postgres::columns_of(result.get());
   if (result && load.mode == Mode::create &&
-      !connection.query(fmt::format("SELECT 1 FROM {} LIMIT 1", name.quoted())).empty())
+      !connection.query(fmt::format("SELECT 1 FROM {} LIMIT 1", in_sql(name))).empty())
     throw holds_rows(name);
   if (result && load.key.empty() && load.mode == Mode::upsert)
     table.key = primary_key(connection, PQftable(result.get(), 0));

@@ -81,7 +81,7 @@ class Merger {
       is_used |= !is_another;
       Found& found = tasks_[folder];
       if (is_another) continue;
-      if (found.name && to_lower(found.name->quoted()) != to_lower(name.quoted()))
+      if (found.name && to_lower(redshift::in_sql(*found.name)) != to_lower(redshift::in_sql(name)))
         throw Error(Cause::usage,
                     fmt::format("{} is given for both {} and {}", folder, found.name->shown(), name.shown()));
       found = {
@@ -95,7 +95,7 @@ class Merger {
   std::vector<Table> finish() && {
     for (auto& [folder, found] : tasks_) add_task(folder, found);
     for (const auto& [table, folder] : unscripted_) {
-      if (const auto script = has_dialect_.find(to_lower(table->copy.table.quoted()));
+      if (const auto script = has_dialect_.find(to_lower(redshift::in_sql(table->copy.table)));
           script != has_dialect_.end())
         unlike_.lines.push_back(fmt::format("{}, and {} has no copy.sql", script->second, folder));
     }
@@ -153,7 +153,8 @@ class Merger {
         }))
       return nullptr;
     // Redshift folds names.
-    return &tables_.try_emplace(to_lower(name.quoted()), Table{.copy = {.table = name}}).first->second;
+    return &tables_.try_emplace(to_lower(redshift::in_sql(name)), Table{.copy = {.table = name}})
+                .first->second;
   }
 
   void add_plain(const Prefix& prefix, Index index) {
@@ -230,7 +231,7 @@ class Merger {
     copy.options.remove(CopyOptions::Role::tuning);
     if (keeps_ids) copy.options.set("EXPLICIT_IDS");
     const auto [first, is_new] =
-        has_dialect_.try_emplace(to_lower(table.copy.table.quoted()), task.script_url);
+        has_dialect_.try_emplace(to_lower(redshift::in_sql(table.copy.table)), task.script_url);
     if (!is_new && (copy.options != table.copy.options || copy.columns != table.copy.columns))
       unlike_.lines.push_back(fmt::format("{} and {}", first->second, task.script_url));
     table.copy.options = std::move(copy.options);
