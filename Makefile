@@ -72,8 +72,7 @@ sanitize: build/sanitize/build.ninja
 
 threads: build/threads/build.ninja $(APART) $(CLIENTS)
 	cmake --build build/threads -j $(JOBS) --target tablehaul
-	TABLEHAUL_PROGRAM="$(CURDIR)/build/threads/tablehaul" TSAN_OPTIONS="suppressions=$(CURDIR)/tests/thread_suppressions.txt" \
-	  python -m pytest -q -n $(JOBS) tests/cli/test_pipeline.py
+	TABLEHAUL_PROGRAM="$(CURDIR)/build/threads/tablehaul" python -m pytest -q -n $(JOBS) tests/cli/test_pipeline.py
 
 fuzz: build/fuzz/build.ninja
 	cmake --build build/fuzz -j $(JOBS) --target fuzzer

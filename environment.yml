@@ -10,6 +10,7 @@ dependencies:
   - ninja=1.13.2
   - pkg-config=0.29.2
   # Libraries
+  - aws-crt-cpp=0.40.1
   - aws-sdk-cpp=1.11.833
   - azure-identity-cpp=1.13.3
   - azure-storage-blobs-cpp=12.18.0

@@ -37,7 +37,6 @@ def clean_environment() -> dict[str, str]:
         "LANG": "C.UTF-8",
         "AWS_EC2_METADATA_DISABLED": "true",
         "AZURE_TOKEN_CREDENTIALS": "AzureCliCredential",
-        "TSAN_OPTIONS": os.environ.get("TSAN_OPTIONS", ""),
     }
 
 

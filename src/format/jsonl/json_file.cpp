@@ -30,7 +30,8 @@ std::string_view scalar_text(ondemand::value& value, json_type type) {
     throw BadRecord("the record is not valid JSON (a value is missing, or is not of any JSON type)");
   std::string_view token = value.raw_json_token();
   if (static_cast<uint8_t>(token.back()) <= ' ') token = trim(token);
-  if (type == json_type::number ? is_json_number(token) : token == "true" || token == "false") return token;
+  const bool is_number = type == json_type::number && (parse_short_number(token) || is_json_number(token));
+  if (is_number || token == "true" || token == "false") return token;
   if (token != "null") throw BadRecord(fmt::format("'{}' is not a JSON value", excerpt(token)));
   return {};
 }
