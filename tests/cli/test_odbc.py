@@ -68,8 +68,8 @@ def test_a_missing_driver_is_told():
 
 @pytest.mark.parametrize("value", ["'infinity'::date", "'0044-03-15 BC'::timestamp", "1234.56::money"])
 def test_what_the_driver_would_change_is_refused(postgres, value):
-    postgres.sql("DROP TABLE IF EXISTS odd", f"CREATE TABLE odd AS SELECT {value} v")
-    tablehaul("copy", postgres.odbc(), "-", "--table", "odd").failed("postgres://")
+    postgres.sql("DROP TABLE IF EXISTS garbled", f"CREATE TABLE garbled AS SELECT {value} v")
+    tablehaul("copy", postgres.odbc(), "-", "--table", "garbled").failed("postgres://")
 
 
 def test_a_wrong_password_is_not_worth_another_try(postgres):

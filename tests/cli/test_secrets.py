@@ -286,7 +286,7 @@ def test_jobs_and_their_journals(watch, postgres, user, is_right):
     into = {"into": "{table}_copy", "watermark": "id", "mode": "append"}
     watch.as_job(code, **named, destination=postgres.url(user), defaults=into)
     if is_right:
-        journal = postgres.sql("SELECT * FROM _tablehaul_journal")
+        journal = postgres.sql("SELECT * FROM _tablehaul_journal", "DROP TABLE _tablehaul_journal")
         assert "format_version" in journal
         assert (watch.folder / "sbatch.scripts").exists()
         watch.search({"journal": journal.encode()})

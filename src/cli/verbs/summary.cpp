@@ -9,8 +9,8 @@ bool writes_to_standard_output(const Options& options) {
 }
 
 bool shows_progress(const Options& options) {
-  return !options.quiet &&
-         !(writes_to_standard_output(options) && (options.json || ::isatty(STDOUT_FILENO) != 0));
+  const bool would_mix = writes_to_standard_output(options) && (options.json || ::isatty(STDOUT_FILENO) != 0);
+  return !options.quiet && !would_mix;
 }
 
 void add_note(const Options& options, const std::string& text, Json& summary) {

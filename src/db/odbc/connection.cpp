@@ -74,7 +74,7 @@ std::string completed(const Settings& settings) {
 }  // namespace
 
 std::string Settings::describe() const {
-  const std::string endpoint = "odbc:" + connection_string;
+  std::string endpoint = "odbc:" + connection_string;
   const std::string masked = mask_secrets(endpoint);
   if (masked == endpoint) return endpoint;
   const auto secret = static_cast<size_t>(std::ranges::mismatch(masked, endpoint).in1 - masked.begin());
