@@ -1,6 +1,5 @@
 #include "store/s3/s3_client.h"
 
-#include <aws/core/auth/AWSCredentialsProviderChain.h>
 #include <aws/core/client/DefaultRetryStrategy.h>
 #include <aws/core/config/ConfigAndCredentialsCacheManager.h>
 #include <fmt/format.h>
@@ -143,7 +142,7 @@ std::string S3Client::endpoint() const {
 std::shared_ptr<Aws::S3::S3Client> S3Client::sdk_client() {
   const std::scoped_lock lock(mutex_);
   if (!credentials_) {
-    auto chain = std::make_shared<Aws::Auth::DefaultAWSCredentialsProviderChain>();
+    auto chain = find_aws_credentials();
     if (chain->GetAWSCredentials().IsEmpty()) {
       throw Error(Cause::login, "no AWS credentials were found",
                   "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, or run under a role.");

@@ -1,6 +1,8 @@
 #include "store/s3/sdk.h"
 
 #include <aws/core/Aws.h>
+#include <aws/core/Globals.h>
+#include <aws/core/auth/AWSCredentialsProviderChain.h>
 #include <aws/core/http/HttpClientFactory.h>
 #include <aws/core/http/curl/CurlHttpClient.h>
 #include <aws/core/http/standard/StandardHttpRequest.h>
@@ -59,6 +61,7 @@ struct Sdk {
     options.httpOptions.httpClientFactory_create_fn = [] {
       return std::make_shared<StoppableClientFactory>();
     };
+    options.ioOptions.tlsConnectionOptions_create_fn = [] { return nullptr; };  // see find_aws_credentials
     Aws::InitAPI(options);
   }
   ~Sdk() { Aws::ShutdownAPI(options); }
@@ -75,6 +78,22 @@ std::shared_ptr<void> start_aws_sdk() {
   std::shared_ptr<Sdk> sdk = running.lock();
   if (!sdk) running = sdk = std::make_shared<Sdk>();
   return sdk;
+}
+
+std::shared_ptr<Aws::Auth::AWSCredentialsProvider> find_aws_credentials() {
+  // The chain's first link. Later ones need TLS of their own, and loading its certificates would take as long
+  // as all the rest of a small copy.
+  auto variables = std::make_shared<Aws::Auth::EnvironmentAWSCredentialsProvider>();
+  if (!variables->GetAWSCredentials().IsEmpty()) return variables;
+  static std::mutex mutex;
+  if (const std::scoped_lock lock(mutex); Aws::GetDefaultTlsConnectionOptions() == nullptr) {
+    namespace io = Aws::Crt::Io;
+    io::TlsContextOptions options = io::TlsContextOptions::InitDefaultClient();
+    const io::TlsContext context(options, io::TlsMode::CLIENT);
+    Aws::SetDefaultTlsConnectionOptions(
+        std::make_shared<io::TlsConnectionOptions>(context.NewConnectionOptions()));
+  }
+  return std::make_shared<Aws::Auth::DefaultAWSCredentialsProviderChain>();
 }
 
 RequestScope::RequestScope(const std::stop_token& stop, bool sees_every_attempt) {

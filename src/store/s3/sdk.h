@@ -1,5 +1,7 @@
 #pragma once
 
+#include <aws/core/auth/AWSCredentialsProvider.h>
+
 #include <memory>
 #include <stop_token>
 
@@ -7,6 +9,9 @@ namespace tablehaul {
 
 // Keeps the AWS SDK initialised for as long as any copy of the result exists.
 std::shared_ptr<void> start_aws_sdk();
+
+// The SDK's default chain.
+std::shared_ptr<Aws::Auth::AWSCredentialsProvider> find_aws_credentials();
 
 // Settings for this thread's requests, while it exists.
 class RequestScope {
