@@ -26,6 +26,7 @@ extern "C" int LLVMFuzzerInitialize(int* count, char*** arguments) {
     std::quick_exit(corpus.empty() ? EXIT_SUCCESS : EXIT_FAILURE);
   }
   chosen = &*found;
+  tablehaul::Buffer::set_heap_limit(256 * tablehaul::kMiB);
   if (is_one_input) return 0;
   std::filesystem::create_directories(corpus);
   size_t number = 0;
