@@ -1,17 +1,14 @@
 """Split reads, jobs of many tables, verify and planning."""
 
-import json
 import shlex
 
 from tests.support import servers
-from tests.support.program import PROGRAM
 from tests.support.slow_proxy import slow_proxy
 
 from .inputs import write_input
-from .measure import Run, compare, copy_command, print_row, print_speedup
+from .measure import TABLEHAUL, Run, compare, copy_command, job_file
+from .results import Figure
 from .shapes import NARROW, TEXT
-
-TABLEHAUL = shlex.quote(str(PROGRAM))
 
 
 def _fill(postgres: servers.Postgres, key: str, rows: int) -> None:
@@ -21,11 +18,6 @@ def _fill(postgres: servers.Postgres, key: str, rows: int) -> None:
         "ALTER TABLE t ADD PRIMARY KEY (id)",
         "VACUUM ANALYZE t",
     )
-
-
-def _job(run: Run, **keys: object) -> str:
-    (run.folder / "job.yaml").write_text(json.dumps({"name": "bench"} | keys))
-    return str(run.folder / "job.yaml")
 
 
 def split_reads(run: Run) -> None:
@@ -38,7 +30,9 @@ def split_reads(run: Run) -> None:
                 for count in "81"
             }
             cost = compare(commands, servers.clean_environment(), 1, run.remove)
-            print_speedup(f"8 connections of 2 MB/s, {name} key", cost["8"].wall, "one", cost["1"].wall, 7)
+            run.record_ratio(
+                f"8 connections of 2 MB/s beside one, {name} key", cost["8"].wall, cost["1"].wall, 7
+            )
 
 
 def small_tables(run: Run) -> None:
@@ -56,24 +50,24 @@ def small_tables(run: Run) -> None:
             "PostgreSQL": postgres.url().replace("/postgres?", "/other?"),
         }
         for name, destination in destinations.items():
-            job = _job(run, source=postgres.url(), destination=destination, include="public.*")
+            job = job_file(run, source=postgres.url(), destination=destination, include="public.*")
             cost = compare(
                 {"out": f"{TABLEHAUL} run {job} --quiet"},
                 servers.clean_environment() | minio.env,
                 1,
                 run.remove,
             )["out"]
-            print_row(
-                f"1,000 tables of 100 rows to {name}, each",
-                f"{cost.wall:.1f} ms",
-                "",
-                "",
-                "under 20 ms",
-                cost.wall < 20,
+            run.record(
+                Figure(
+                    f"1,000 tables of 100 rows to {name}, each",
+                    f"{cost.wall:.1f} ms",
+                    "under 20 ms",
+                    cost.wall < 20,
+                )
             )
 
 
-def verify_beside_copy(run: Run) -> None:
+def beside_copy(run: Run) -> None:
     env = servers.clean_environment()
     with servers.postgres(str(run.folder)) as postgres:
         _fill(postgres, "n", run.rows)
@@ -82,37 +76,31 @@ def verify_beside_copy(run: Run) -> None:
             file = write_input(run, shape, "in.csv")[0]
             sources[f"CSV, {shape.name}"] = (str(file.rename(run.folder / f"{shape.name}.csv")), "")
         for name, (source, options) in sources.items():
+            table = {"t": {} if options else {"source": source}}
+            job = job_file(
+                run, destination=f"{run.folder}/run/", tables=table, **{"source": source} if options else {}
+            )
             commands = {
+                "run": f"{TABLEHAUL} run {job} --quiet",
                 "out": copy_command(source, f"{run.folder}/out/", options),
                 "against": f"{TABLEHAUL} verify {run.folder}/out/ --against {shlex.quote(source)} {options} 2>&1",
                 "manifest": f"{TABLEHAUL} verify {run.folder}/out/ 2>&1",
             }
             cost = compare(commands, env, run.runs, run.remove)
-            print_speedup(
-                f"verify gzip parts against {name}",
-                cost["against"].wall,
-                "tablehaul copy",
-                cost["out"].wall,
-                1,
-            )
-            print_speedup(
-                f"verify by the manifest, from {name}",
-                cost["manifest"].wall,
-                "tablehaul copy",
-                cost["out"].wall,
-                1,
-            )
+            run.record_ratio(f"run beside copy, {name}", cost["run"].wall, cost["out"].wall, 0.95)
+            for way, label in [("against", "--against"), ("manifest", "by the manifest")]:
+                run.record_ratio(f"verify {label} beside copy, {name}", cost[way].wall, cost["out"].wall, 1)
 
 
 def planning(run: Run) -> None:
     with servers.postgres(str(run.folder)) as postgres:
         _fill(postgres, "n", max(run.rows, 100_000))
         tables = {"t": {"units": 100_000, "consistency": "per-range"}}
-        job = _job(run, source=postgres.url(), destination=f"{run.folder}/out/", tables=tables)
+        job = job_file(run, source=postgres.url(), destination=f"{run.folder}/out/", tables=tables)
         cost = compare(
             {"out": f"{TABLEHAUL} plan {job} 2>&1"}, servers.clean_environment(), run.runs, run.remove
         )["out"]
-        print_row("Planning 100,000 units", f"{cost.wall:.2f} s", "", "", "seconds", cost.wall < 10)
+        run.record(Figure("Planning 100,000 units", f"{cost.wall:.2f} s", "seconds", cost.wall < 10))
 
 
-BENCHMARKS = [split_reads, small_tables, verify_beside_copy, planning]
+BENCHMARKS = [split_reads, small_tables, beside_copy, planning]

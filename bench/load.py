@@ -1,90 +1,87 @@
 """Files into databases."""
 
 import random
-import shlex
 import sqlite3
 from collections.abc import Callable
 from pathlib import Path
 
 from tests.support import servers
-from tests.support.tds_load_server import Column, LoadServer, Table
-from tests.support.tds_server import PASSWORD, USER
 
-from .export import freetds_environment
-from .inputs import write_input
-from .measure import MIB, Run, compare, copy_command, peak_memory_of, print_row, print_speedup
-from .shapes import NARROW, TEXT, Shape
-
-IN_SQL_SERVER = {"text": "nvarchar(400)", "timestamp(3)": "datetime2(3)"}
-
-
-def discarding_server(shape: Shape, rows: int) -> LoadServer:
-    columns = [Column(name, IN_SQL_SERVER.get(sql, sql), kind) for name, (kind, sql) in shape.columns.items()]
-    return LoadServer(tables={"t": Table(columns)}, discarded_rows=rows)
+from .inputs import BCP_SEPARATORS, shapes, write_input
+from .measure import Run, compare, copy_command, peak_memory_of, race
+from .replay import bcp_command, discarding_server, freebcp_command, freetds_environment
+from .results import Figure
+from .shapes import NARROW, USUAL_SHAPES
 
 
 def text_to_tds(run: Run) -> None:
-    for shape, count in [(NARROW, None), (TEXT, None), (NARROW, 100)]:
-        file, rows = write_input(run, shape, "in.bcp", count)
+    env = freetds_environment(run)
+    for shape in shapes(run):
+        file, rows = write_input(run, shape, "in.bcp")
         with discarding_server(shape, rows) as server:
-            options = "--into t --in-format bcp --in-delimiter 0x0102 --in-row-terminator 0x0103"
-            login = f"-S 127.0.0.1:{server.port} -U {USER} -P {PASSWORD} -A 32767"
-            commands = {
-                "ours": copy_command(file, shlex.quote(server.url()), options),
-                "one": copy_command(file, shlex.quote(server.url()), f"{options} --threads 1"),
-                "peer": rf"freebcp t in {file} -c -t $'\001\002' -r $'\001\003' -b {10 * rows} {login}",
+            command = copy_command(file, server.url(), f"--into t {BCP_SEPARATORS}")
+            peers = {
+                "freebcp": freebcp_command(
+                    server, rf"t in {file} -t $'\001\002' -r $'\001\003' -b {10 * rows}"
+                )
             }
-            cost = compare(commands, freetds_environment(run), run.runs, lambda _: None)
-        route = f"Text to TDS bulk load, {shape.name}{f', {count} rows' if count else ''}"
-        print_speedup(
-            f"{route}, client CPU", cost["ours"].cpu, "freebcp", cost["peer"].cpu, None if count else 10
-        )
-        if shape is NARROW and not count:
+            target = 10 if shape in USUAL_SHAPES else 2
+            race(run, "Text to TDS", shape.name, command, peers=peers, env=env, by_cpu=True, target=target)
+            if shape not in USUAL_SHAPES:
+                continue
+            commands = {
+                "copy": command,
+                "bcp": bcp_command(server, f"in {file} -c -t 0x0102 -r 0x0103 -k"),
+                "one": f"{command} --threads 1",
+            }
+            cost = compare(commands, env, 2 * run.runs + 1, run.remove)
+        run.record_ratio(f"bcp in beside copy, {shape.name}", cost["bcp"].wall, cost["copy"].wall, 0.95)
+        if shape is NARROW:
             rate = rows / cost["one"].wall / 1e6
-            print_row(f"{route}, one thread", f"{rate:.2f}M rows/s", "", "", "2M rows/s", rate >= 2)
-
-
-def _definition(shape: Shape) -> str:
-    return ", ".join(f"{name} {sql}" for name, (_, sql) in shape.columns.items())
+            run.record(Figure("Narrow rows to TDS on one thread", f"{rate:.1f}M a second", "2M", rate >= 2))
 
 
 def csv_to_postgres(run: Run) -> None:
     with servers.postgres(parent=str(run.folder)) as database:
-        url = shlex.quote(database.url())
-        for shape in [NARROW, TEXT]:
-            file, rows = write_input(run, shape, "in.csv")
-            create = f"CREATE TABLE t ({_definition(shape)})"
-            # The server reading the same rows in binary from its own file is the limit for one connection.
+        plain, secure = database.url(), database.url(settings="sslmode=require")
+        for shape in shapes(run):
+            file, rows = write_input(run, shape, "in.csv", run.rows // shape.weight // 2)
+            create = f"CREATE TABLE t ({shape.definition()})"
             database.sql(
                 "DROP TABLE IF EXISTS t",
                 create,
                 f"COPY t FROM '{file}' (FORMAT csv, HEADER)",
                 f"\\copy t to '{run.folder}/rows' binary",
             )
-            commands = {
-                "peer": f"psql -Xq {url} -c '\\copy t from {file} csv header'",
-                "limit": f"psql -Xq {url} -c \"COPY t FROM '{run.folder}/rows' (FORMAT binary)\"",
-                "new": copy_command(file, url, f"--into t --parallel 2 --schema '{_definition(shape)}'"),
-                "ours": copy_command(file, url, "--into t"),
-            }
 
-            def reset(name: str, create: str = create) -> None:
-                database.sql("DROP TABLE t", *[create] * (name != "new"), "CHECKPOINT")
+            def reset(_: str, create: str = create) -> None:
+                database.sql("DROP TABLE t", create, "CHECKPOINT")
 
-            cost = compare(commands, servers.clean_environment(), run.runs, reset)
-            assert database.sql("SELECT count(*) FROM t") == str(rows)
-            route = f"CSV to PostgreSQL, {shape.name}"
-            print_speedup(route, cost["ours"].wall, "psql \\copy", cost["peer"].wall, 1.5)
-            print_speedup(
-                route,
-                cost["ours"].wall,
-                "the limit, a binary COPY inside the server",
-                cost["limit"].wall,
-                None,
-            )
-            print_speedup(
-                f"{route}, a new table, --parallel 2", cost["new"].wall, "psql \\copy", cost["peer"].wall, 1.5
-            )
+            for label, url in [("", plain), (", TLS", secure)][: 2 if shape in USUAL_SHAPES else 1]:
+                peers = {"psql": f"psql -Xq '{url}' -c '\\copy t from {file} csv header'"}
+                # The same rows over the same connection, already in binary.
+                limit = "binary COPY", f"psql -Xq '{url}' -c '\\copy t from {run.folder}/rows binary'"
+                command = copy_command(file, url, "--into t")
+                race(
+                    run,
+                    f"CSV to PostgreSQL{label}",
+                    shape.name,
+                    command,
+                    peers=peers,
+                    limit=limit,
+                    reset=reset,
+                )
+                assert database.sql("SELECT count(*) FROM t") == str(rows)
+            if shape in USUAL_SHAPES:
+                file, rows = write_input(run, shape, "in.csv", rows // 50)
+                race(
+                    run,
+                    "CSV to ODBC",
+                    shape.name,
+                    copy_command(file, database.odbc(), "--into t"),
+                    reset=reset,
+                )
+                assert database.sql("SELECT count(*) FROM t") == str(rows)
 
 
 def _count_in_sqlite(path: Path) -> int:
@@ -94,27 +91,17 @@ def _count_in_sqlite(path: Path) -> int:
 
 
 def csv_to_sqlite(run: Run) -> None:
-    for shape in [NARROW, TEXT]:
+    for shape in shapes(run):
         file, rows = write_input(run, shape, "in.csv")
 
-        def reset(name: str, definition: str = _definition(shape)) -> None:
+        def reset(name: str, definition: str = shape.definition()) -> None:
             run.remove(name)
-            if not name.endswith("new"):
-                sqlite3.connect(run.folder / name).execute(
-                    f"CREATE TABLE t ({definition})"
-                ).connection.close()
+            sqlite3.connect(run.folder / name).execute(f"CREATE TABLE t ({definition})").connection.close()
 
-        commands = {
-            "ours": copy_command(file, f"sqlite:{run.folder}/ours", "--into t"),
-            "peer": f"sqlite3 {run.folder}/peer '.import --csv --skip 1 {file} t'",
-            "ours new": copy_command(file, f"'sqlite:{run.folder}/ours new'", "--into t"),
-            "peer new": f"sqlite3 '{run.folder}/peer new' '.import --csv {file} t'",
-        }
-        cost = compare(commands, servers.clean_environment(), run.runs, reset)
-        assert [_count_in_sqlite(run.folder / name) for name in commands] == [rows] * 4
-        for label, suffix in [("a typed table", ""), ("a new table", " new")]:
-            ours, peer = cost["ours" + suffix].wall, cost["peer" + suffix].wall
-            print_speedup(f"CSV to SQLite, {shape.name}, {label}", ours, "sqlite3 .import", peer, 2)
+        command = copy_command(file, f"sqlite:{run.folder}/ours", "--into t")
+        peers = {"sqlite3": f"sqlite3 {run.folder}/peer '.import --csv --skip 1 {file} t'"}
+        race(run, "CSV to SQLite", shape.name, command, peers=peers, reset=reset)
+        assert _count_in_sqlite(run.folder / "ours") == rows
 
 
 def _write_events(run: Run, name: str, regions: int, scores: list[str], drifts: bool) -> Path:
@@ -136,9 +123,9 @@ def _drift_and_routing(run: Run, label: str, name: str, url: str, reset: Callabl
         "plain": copy_command(run.folder / "plain.jsonl", url, "--into t --type 'score=decimal(21,2)'"),
         "ours": copy_command(run.folder / "drift.jsonl", url, "--into 't_{region}' --drift --json"),
     }
-    cost = compare(commands, servers.clean_environment(), run.runs, reset)
-    print_speedup(
-        f"JSON Lines to {name}, {label}", cost["ours"].wall, "without them", cost["plain"].wall, 0.5
+    cost = compare(commands, {}, 1, reset)
+    run.record_ratio(
+        f"JSON Lines to {name} with {label}, beside a plain load", cost["ours"].wall, cost["plain"].wall, 0.5
     )
 
 
@@ -155,13 +142,10 @@ def drift_and_routing(run: Run) -> None:
             label = f"drift{' that rewrites a column' if scores is to_decimal else ''} and {regions:,} tables"
             _drift_and_routing(run, label, "SQLite", f"sqlite:{run.folder}/db", lambda _: run.remove("db"))
             assert _count_in_sqlite(run.folder / "db") == run.rows
-            _drift_and_routing(run, label, "PostgreSQL", shlex.quote(database.url()), empty_postgres)
+            _drift_and_routing(run, label, "PostgreSQL", database.url(), empty_postgres)
     run.remove("db")
     arguments = ["copy", events, f"sqlite:{run.folder}/db", "--into", "t_{region}", "--drift", "--json"]
-    peak = peak_memory_of(arguments) / MIB
-    print_row(
-        "Peak memory, JSON Lines to 1,000 tables", f"{peak:.0f} MiB", "", "", "within 512 MiB", peak <= 512
-    )
+    run.record_memory("Memory, JSON Lines to 1,000 tables", peak_memory_of(arguments), 512)
 
 
 BENCHMARKS = [text_to_tds, csv_to_postgres, csv_to_sqlite, drift_and_routing]

@@ -7,7 +7,8 @@ from tests.support import sct, servers
 from tests.support.program import PROGRAM, ROOT
 from tests.support.reading import write_files
 
-from .measure import MIB, Run, compare, peak_memory_of, print_row, print_speedup, run_once
+from .measure import Run, compare, peak_memory_of, run_once
+from .results import Figure
 
 UNITS_IN_TASK, CHUNKS, TABLES, SAMPLE = 10, 8, 10, 20
 AWS = ROOT / ".env/apart/bin/aws"
@@ -39,7 +40,7 @@ def merge_manifests(run: Run) -> None:
             for key in minio.objects(bucket, "merged/") if name == "ours" else []:
                 minio.client.delete_object(Bucket=bucket, Key=f"merged/{key}")
 
-        cost = compare(commands, env, run.runs, reset)
+        cost = compare(commands, env, 1, reset)
         merged = [
             json.loads(data)
             for name, data in minio.objects(bucket, "merged/").items()
@@ -55,25 +56,13 @@ def merge_manifests(run: Run) -> None:
             f"head -{SAMPLE} {run.folder}/keys | while read _ _ _ key; do {fetch}; done | jq -s '{{entries: map(.entries[])}}'",
             env,
         )
-        route, ours = f"Merge {manifests:,} manifests of {CHUNKS * manifests:,} files", cost["ours"].wall
-        print_speedup(
-            route,
-            ours,
-            f"aws-cli and jq, from {SAMPLE} manifests",
-            listing.wall + sample.wall * manifests / SAMPLE,
-            50,
-        )
+        route, ours = f"Merging {manifests:,} manifests", cost["ours"].wall
+        script = listing.wall + sample.wall * manifests / SAMPLE
+        run.record_ratio(f"{route} beside aws-cli and jq, as timed on {SAMPLE}", ours, script, 50)
         ratio = ours / cost["peer"].wall
-        print_row(
-            f"{route}, time",
-            f"{ours:.3f} s",
-            f"s5cmd, only to list and download: {cost['peer'].wall:.3f} s",
-            f"{ratio:.2f}×",
-            "at most 1.5×",
-            ratio <= 1.5,
-        )
-        peak = peak_memory_of(arguments, minio.env)
-        print_row(f"{route}, peak memory", f"{peak / MIB:.0f} MiB", "", "", "under 256 MiB", peak < 256 * MIB)
+        name = f"{route}: time beside s5cmd, which only lists and downloads them"
+        run.record(Figure(name, f"{ratio:.2f}×", "at most 1.5×", ratio <= 1.5))
+        run.record_memory(f"Memory, {route.lower()}", peak_memory_of(arguments, minio.env), 256)
 
 
 BENCHMARKS = [merge_manifests]

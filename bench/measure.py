@@ -1,17 +1,29 @@
-"""Times shell pipelines side by side, and prints the table of results."""
+"""Times shell pipelines side by side."""
 
+import functools
+import json
 import os
 import shlex
 import statistics
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from tests.support.program import PROGRAM, peak_memory, start
+from tests.support.servers import clean_environment
+
+from .page import row_of
+from .results import Figure, Race
 
 MIB = 1 << 20
+TABLEHAUL = shlex.quote(str(PROGRAM))
+IMPORTS = {
+    "Polars": "import polars as pl",
+    "DuckDB": "import duckdb",
+    "PyArrow": "import pyarrow.csv as csv, pyarrow.parquet as pq",
+}
 
 
 @dataclass
@@ -20,13 +32,31 @@ class Run:
     runs: int
     seed: int
     folder: Path  # in memory
+    only_data: Sequence[str] = ()
+    results: list[Race | Figure] = field(default_factory=list)
 
     def remove(self, name: str) -> None:
         subprocess.run(["rm", "-rf", self.folder / name], check=True)
 
+    def record(self, result: Race | Figure) -> None:
+        self.results.append(result)
+        print(row_of(result), flush=True)
 
-def copy_command(source: object, destination: object, options: str) -> str:
-    return f"{shlex.quote(str(PROGRAM))} copy {shlex.quote(str(source))} {destination} --quiet {options}"
+    def record_ratio(self, name: str, ours: float, other: float, least: float) -> None:
+        """Of our speed to that of another way of doing the same work."""
+        value = f"{other / ours:.2f}× ({ours:.2f} s and {other:.2f} s)"
+        self.record(Figure(name, value, f"{least:g}×", other / ours >= least))
+
+    def record_memory(self, name: str, peak: int, most_mib: int) -> None:
+        self.record(Figure(name, f"{peak / MIB:.0f} MiB", f"under {most_mib} MiB", peak < most_mib * MIB))
+
+
+def copy_command(source: object, destination: object, options: str = "") -> str:
+    return f"{TABLEHAUL} copy {shlex.quote(str(source))} {shlex.quote(str(destination))} --quiet {options}"
+
+
+def python_command(peer: str, code: str = "") -> str:
+    return f"python -c {shlex.quote(f'{IMPORTS[peer]}; {code}')}"
 
 
 def peak_memory_of(arguments: Sequence[object], env: Mapping[str, str] | None = None) -> int:
@@ -35,7 +65,7 @@ def peak_memory_of(arguments: Sequence[object], env: Mapping[str, str] | None = 
         while process.poll() is None:
             peak = max(peak, peak_memory(process))
             time.sleep(0.002)
-    assert process.returncode == 0
+        assert process.returncode == 0, process.stderr and process.stderr.read()
     return peak
 
 
@@ -45,9 +75,13 @@ class Cost:
     cpu: float
 
 
-def run_once(command: str, env: Mapping[str, str]) -> Cost:
+def run_once(command: str, env: Mapping[str, str] | None = None) -> Cost:
     began = time.perf_counter()
-    shell = subprocess.Popen(["bash", "-eo", "pipefail", "-c", command], env=env, stdout=subprocess.DEVNULL)
+    shell = subprocess.Popen(
+        ["bash", "-eo", "pipefail", "-c", command],
+        env=clean_environment() | dict(env or {}),
+        stdout=subprocess.DEVNULL,
+    )
     _, status, usage = os.wait4(shell.pid, 0)
     shell.returncode = os.waitstatus_to_exitcode(status)
     if shell.returncode != 0:
@@ -72,21 +106,61 @@ def compare(
     }
 
 
-def print_header() -> None:
-    print("| Route | tablehaul | Peer | Result | Target |\n|---|---|---|---|---|")
+@functools.cache
+def _start_up(peer: str) -> float:
+    """Python peers are not charged for starting and importing; we are charged for our own start."""
+    return min(run_once(python_command(peer)).wall for _ in range(3)) if peer in IMPORTS else 0
 
 
-def print_row(route: str, ours: str, peer: str, result: str, target: str = "", is_met: bool = True) -> None:
-    print(f"| {route} | {ours} | {peer} | {result} | {target}{'' if is_met else ' **missed**'} |", flush=True)
+def race(
+    run: Run,
+    route: str,
+    data: str,
+    ours: str,
+    *,
+    peers: Mapping[str, str] | None = None,
+    limit: tuple[str, str] | None = None,
+    target: float = 2,
+    env: Mapping[str, str] | None = None,
+    reset: Callable[[str], object] | None = None,
+    by_cpu: bool = False,
+    takes_threads: bool = True,
+) -> None:
+    """The commands write to "ours", "peer" and "limit", which `reset` empties. Ours runs last."""
 
+    def seconds(name: str, command: str) -> float:
+        (reset or run.remove)(name)
+        cost = run_once(command, env)
+        return cost.cpu if by_cpu else cost.wall
 
-def print_speedup(route: str, ours: float, peer_name: str, peer: float, target: float | None) -> None:
-    wanted = f"{target:g}×" if target else ""
-    print_row(
-        route,
-        f"{ours:.3f} s",
-        f"{peer_name}: {peer:.3f} s",
-        f"{peer / ours:.2f}×",
-        wanted,
-        peer / ours >= (target or 0),
+    peers = peers or {}
+    trials = {name: seconds("peer", command) - _start_up(name) for name, command in peers.items()}
+    peer = min(trials, key=trials.__getitem__, default="")
+    one_thread = seconds("ours", f"{ours} --threads 1") if takes_threads else None
+    times: dict[str, list[float]] = {"peer": [trials[peer]] if peer else [], "limit": [], "ours": []}
+    for turn in range(run.runs):
+        # A peer that is far behind is timed once, since no noise could change the verdict.
+        if peer and turn > 0 and trials[peer] < 1.5 * target * times["ours"][0]:
+            times["peer"].append(seconds("peer", peers[peer]) - _start_up(peer))
+        if limit:
+            times["limit"].append(seconds("limit", limit[1]))
+        times["ours"].append(seconds("ours", ours))
+    median = {name: statistics.median(seen) for name, seen in times.items() if seen}
+    run.record(
+        Race(
+            f"{route}, client CPU" if by_cpu else route,
+            data,
+            median["ours"],
+            one_thread,
+            peer,
+            median.get("peer"),
+            limit[0] if limit else "",
+            median.get("limit"),
+            target,
+        )
     )
+
+
+def job_file(run: Run, **keys: object) -> Path:
+    (run.folder / "job.yaml").write_text(json.dumps({"name": "bench"} | keys))
+    return run.folder / "job.yaml"

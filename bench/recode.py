@@ -4,12 +4,11 @@ import shlex
 import subprocess
 from pathlib import Path
 
-from tests.support import servers
-from tests.support.program import PROGRAM, peak_memory, start
+from tests.support.program import peak_memory, start
 
-from .measure import MIB, Run, compare, print_row, print_speedup
-from .replay import DISTINCT_ROWS
-from .shapes import NARROW, TEXT, Shape
+from .inputs import shapes
+from .measure import TABLEHAUL, Run, race
+from .shapes import TEXT, USUAL_SHAPES, Shape
 
 # The system's, which is glibc's and faster than GNU libiconv's.
 ICONV = "/usr/bin/iconv -f iso-8859-1 -t utf-8"
@@ -18,7 +17,7 @@ TABLES, FILES = 131, 4
 
 def _export(shape: Shape, run: Run) -> list[bytes]:
     """Lines as Netezza writes them."""
-    rows = shape.rows(min(run.rows, DISTINCT_ROWS), run.seed)
+    rows, _ = shape.sample(run.rows // shape.weight, run.seed)
     lines = (
         "|".join(" ".join((value or "").replace("|", " ").split()) for value in row) + "\n" for row in rows
     )
@@ -31,7 +30,7 @@ def _pack(data: bytes, path: Path) -> None:
 
 
 def _recode(source: Path, destination: str, options: str = "") -> str:
-    return f"{shlex.quote(str(PROGRAM))} recode {source} {destination} --in-encoding iso-8859-1 --quiet {options}"
+    return f"{TABLEHAUL} recode {source} {destination} --in-encoding iso-8859-1 --quiet {options}"
 
 
 def _unpacked(*paths: Path) -> bytes:
@@ -41,33 +40,19 @@ def _unpacked(*paths: Path) -> bytes:
 
 def recode_one_file(run: Run) -> None:
     source, ours, peer = (run.folder / name for name in ["in.gz", "ours", "peer"])
-    for shape in [NARROW, TEXT]:
+    for shape in shapes(run, USUAL_SHAPES):
         lines = _export(shape, run)
-        _pack(b"".join(lines) * (2 * run.rows // shape.weight // len(lines) or 1), source)
+        _pack(b"".join(lines) * (run.rows // shape.weight // len(lines) or 1), source)
         for route, codec, packer in [("plain", "none", ""), ("gzip", "gzip", "| igzip -T2")]:
-            commands = {
-                "ours": _recode(source, str(ours), f"--compression {codec}"),
-                "peer": f"igzip -dc {source} | {ICONV} {packer} > {peer}",
-                "limit": f"igzip -dc {source} > /dev/null" if codec == "none" else "true",
-            }
-            cost = compare(commands, servers.clean_environment(), run.runs, run.remove)
-            assert _unpacked(ours) == _unpacked(peer)
-            label = f"gzip Latin-1 to {route} UTF-8, one file, {shape.name}"
-            print_speedup(
-                label, cost["ours"].wall, f"igzip -d, iconv{packer.replace('|', ',')}", cost["peer"].wall, 2
+            race(
+                run,
+                f"recode gzip Latin-1 to {route} UTF-8",
+                shape.name,
+                _recode(source, str(ours), f"--compression {codec}"),
+                peers={"igzip, iconv": f"igzip -dc {source} | {ICONV} {packer} > {peer}"},
+                limit=("igzip", f"igzip -dc {source} {packer} > {run.folder}/limit"),
             )
-            if codec == "none":
-                print_speedup(
-                    f"{label}, beside the limit", cost["ours"].wall, "igzip -d", cost["limit"].wall, None
-                )
-            else:
-                sizes = [path.stat().st_size for path in [ours, peer]]
-                print_row(
-                    f"{label}, size",
-                    f"{sizes[0] / 1e6:.1f} MB",
-                    f"igzip: {sizes[1] / 1e6:.1f} MB",
-                    f"{sizes[0] / sizes[1]:.2f}×",
-                )
+            assert _unpacked(ours) == _unpacked(peer)
 
 
 def recode_tree(run: Run) -> None:
@@ -82,23 +67,18 @@ def recode_tree(run: Run) -> None:
     for route, codec, packer, ending in [("plain", "none", "", ""), ("gzip", "gzip", "| igzip -T2", ".gz")]:
         out = run.folder / "peer"
         one = f"igzip -dc {raw}/$0.gz | {ICONV} {packer} > {out}/$0{ending}"
-        commands = {
-            "ours": _recode(raw, f"{run.folder}/ours/", f"--compression {codec}"),
-            # Two files at a time, which is faster than one after another.
-            "peer": f"mkdir -p {out}/table{{0..{TABLES - 1}}}; echo {' '.join(names)} | xargs -n1 -P2 sh -c {shlex.quote(one)}",
-        }
-        cost = compare(commands, servers.clean_environment(), run.runs, run.remove)
-        assert (
-            len({_unpacked(*(run.folder / who / (name + ending) for name in names)) for who in commands}) == 1
+        # Two files at a time, which is faster than one after another.
+        peer = f"mkdir -p {out}/table{{0..{TABLES - 1}}}; echo {' '.join(names)} | xargs -n1 -P2 sh -c {shlex.quote(one)}"
+        command = _recode(raw, f"{run.folder}/ours/", f"--compression {codec}")
+        race(
+            run,
+            f"recode gzip Latin-1 to {route} UTF-8",
+            f"{len(names)} files",
+            command,
+            peers={"igzip, iconv": peer},
         )
-        peer = f"xargs -P2, igzip -d, iconv{packer.replace('|', ',')}"
-        print_speedup(
-            f"gzip Latin-1 to {route} UTF-8, {TABLES} × {FILES} files",
-            cost["ours"].wall,
-            peer,
-            cost["peer"].wall,
-            2,
-        )
+        ours, theirs = ([run.folder / who / (name + ending) for name in names] for who in ["ours", "peer"])
+        assert _unpacked(*ours) == _unpacked(*theirs)
 
 
 def recode_memory(run: Run) -> None:
@@ -122,14 +102,7 @@ def recode_memory(run: Run) -> None:
         peak = peak_memory(process)
         process.stdin.close()
     assert process.returncode == 0
-    print_row(
-        f"gzip to gzip, memory for a stream of {size / 1e9:g} GB",
-        f"{peak / MIB:.0f} MiB",
-        "",
-        "",
-        "under 256 MiB",
-        peak < 256 * MIB,
-    )
+    run.record_memory(f"Memory, recode of a gzip stream of {size / 1e9:g} GB", peak, 256)
 
 
 BENCHMARKS = [recode_one_file, recode_tree, recode_memory]

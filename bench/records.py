@@ -1,52 +1,17 @@
-"""bcp's command line, and its and Teradata's binary files."""
+"""The formats of databases and warehouses, which no peer here reads or writes."""
 
-import shlex
 from collections.abc import Callable
 from pathlib import Path
 
-from tests.support import servers, teradata
-from tests.support import tds_tokens as tokens
-from tests.support.program import PROGRAM
-from tests.support.tds_server import PASSWORD, USER, TdsServer
+from tests.support import teradata
 
-from .inputs import write_input
-from .load import IN_SQL_SERVER, discarding_server
-from .measure import Run, compare, copy_command, print_row, print_speedup, run_once
-from .replay import DISTINCT_ROWS, replay_server
-from .shapes import NARROW, TEXT, Shape
+from .files import copying
+from .inputs import count_rows, shapes, write_input
+from .measure import Run, compare, copy_command, race
+from .results import Figure
+from .shapes import USUAL_SHAPES, Shape
 
-
-def _bcp(server: TdsServer, arguments: str) -> str:
-    return f"{shlex.quote(str(PROGRAM))} bcp t {arguments} -S 127.0.0.1,{server.port} -U {USER} -P {PASSWORD} -u -Yo"
-
-
-def bcp_beside_copy(run: Run) -> None:
-    env, separators = servers.clean_environment(), "-c -t 0x0102 -r 0x0103"
-    for shape in [NARROW, TEXT]:
-        with replay_server(shape, run.rows, run.seed, run.folder) as server:
-            url = server.url()
-            options = "--table t --out-format bcp --out-delimiter 0x0102 --out-row-terminator 0x0103"
-            commands = {
-                "bcp": _bcp(server, f"out {run.folder}/bcp {separators}"),
-                "copy": copy_command(url, run.folder / "copy", options),
-            }
-            cost = compare(commands, env, run.runs, run.remove)
-        print_speedup(f"bcp out, {shape.name}", cost["bcp"].wall, "tablehaul copy", cost["copy"].wall, 0.95)
-        file, rows = write_input(run, shape, "in.bcp")
-        with discarding_server(shape, rows) as loaded:
-            loaded.replies["WHERE (1 = 0)"] = tokens.result(
-                {name: kind for name, (kind, _) in shape.columns.items()}, []
-            )
-            url = loaded.url()
-            options = "--into t --in-format bcp --in-delimiter 0x0102 --in-row-terminator 0x0103"
-            commands = {
-                "bcp": _bcp(loaded, f"in {file} {separators} -k"),
-                "copy": copy_command(file, shlex.quote(url), options),
-            }
-            cost = compare(commands, env, run.runs, lambda _: None)
-        print_speedup(f"bcp in, {shape.name}", cost["bcp"].wall, "tablehaul copy", cost["copy"].wall, 0.95)
-
-
+FORMATS = ["escaped", "postgres", "netezza", "bcp-wide", "bcp-native"]
 # For each type in PostgreSQL: Teradata's, and how it stores a value.
 IN_TERADATA: dict[str, tuple[str, Callable[[str], bytes]]] = {
     "bigint": ("BIGINT", lambda text: teradata.integer(int(text), 8)),
@@ -62,52 +27,54 @@ IN_TERADATA: dict[str, tuple[str, Callable[[str], bytes]]] = {
 
 def _write_teradata(run: Run, shape: Shape, file: Path) -> str:
     kinds = [IN_TERADATA[sql] for _, sql in shape.columns.values()]
-    rows = shape.rows(min(run.rows, DISTINCT_ROWS), run.seed)
+    rows, repeats = shape.sample(run.rows // shape.weight, run.seed)
     records = (
         teradata.record(
             [(store(value or ""), value is None) for (_, store), value in zip(kinds, row, strict=True)]
         )
         for row in rows
     )
-    file.write_bytes(b"".join(records) * (run.rows // shape.weight // len(rows) or 1))
+    file.write_bytes(b"".join(records) * repeats)
     return ", ".join(f"{name} {kind}" for name, (kind, _) in zip(shape.columns, kinds, strict=True))
 
 
-def binary_files_to_csv(run: Run) -> None:
-    env = servers.clean_environment()
-    for shape in [NARROW, TEXT]:
-        schema = ", ".join(
-            f"{name} {IN_SQL_SERVER.get(sql, sql)}" for name, (_, sql) in shape.columns.items()
+def _read(run: Run, shape: Shape, name: str, file: Path, options: str, rows: int) -> None:
+    command = copy_command(file, run.folder / "ours", f"--in-format {name} {options}")
+    race(run, f"{name} to CSV", shape.name, command, limit=copying(run, file))
+    assert count_rows(run.folder / "ours") == rows
+    if name in ["bcp-native", "teradata"]:
+        seconds = compare({"ours": f"{command} --threads 1"}, {}, run.runs, run.remove)["ours"].wall
+        rate = file.stat().st_size / seconds / 1e6
+        run.record(
+            Figure(f"{name} to CSV on one thread, {shape.name}", f"{rate:.0f} MB/s", "500 MB/s", rate >= 500)
         )
-        native, exported = run.folder / "native", run.folder / "exported"
-        run_once(
-            copy_command(
-                write_input(run, shape, "in.csv")[0],
-                native,
-                f"--out-format bcp-native --schema '{schema}' --mode replace",
-            ),
-            env,
-        )
-        for name, file, columns in [
-            ("bcp-native", native, schema),
-            ("teradata", exported, _write_teradata(run, shape, exported)),
-        ]:
-            command = copy_command(
-                file, run.folder / "out.csv", f"--in-format {name} --schema '{columns}' --threads 1"
-            )
-            rate = (
-                file.stat().st_size
-                / compare({"out.csv": command}, env, run.runs, run.remove)["out.csv"].wall
-                / 1e6
-            )
-            print_row(
-                f"{name} to CSV, {shape.name}, one thread",
-                f"{rate:.0f} MB/s",
-                "",
-                "",
-                "500 MB/s",
-                rate >= 500,
+
+
+def database_formats(run: Run) -> None:
+    ours, written = run.folder / "ours", run.folder / "written"
+    for shape in shapes(run, USUAL_SHAPES):
+        source, rows = write_input(run, shape, "in.csv")
+        schema = f"--schema '{shape.definition(in_sql_server=True)}'"
+        for name in FORMATS:
+            # bcp's text has no way to escape a separator.
+            marks = "--{0}-delimiter '|~|' --{0}-row-terminator '#\\n'" if name == "bcp-wide" else ""
+            command = copy_command(source, ours, f"--out-format {name} {schema} {marks.format('out')}")
+            race(run, f"CSV to {name}", shape.name, command, limit=copying(run, ours))
+            _read(run, shape, name, ours.rename(written), f"{schema} {marks.format('in')}", rows)
+        _read(run, shape, "teradata", written, f"--schema '{_write_teradata(run, shape, written)}'", rows)
+
+
+def warehouse_datasets(run: Run) -> None:
+    for shape in shapes(run, USUAL_SHAPES):
+        source, _ = write_input(run, shape, "in.csv")
+        for warehouse in ["redshift", "synapse", "fabric"]:
+            options = f"--for {warehouse} --schema '{shape.definition(in_sql_server=True)}'"
+            race(
+                run,
+                f"CSV to parts for {warehouse}",
+                shape.name,
+                copy_command(source, f"{run.folder}/ours/", options),
             )
 
 
-BENCHMARKS = [bcp_beside_copy, binary_files_to_csv]
+BENCHMARKS = [database_formats, warehouse_datasets]

@@ -1,30 +1,55 @@
-"""A TDS server that replays prepared bytes, so that only the client is measured."""
+"""TDS servers that replay prepared bytes or discard what they get, so that only the client is measured."""
 
-from pathlib import Path
+import functools
+from typing import Any
 
+from tests.support import servers
 from tests.support import tds_tokens as tokens
-from tests.support.tds_server import Session, TdsServer
+from tests.support.tds_load_server import Column, LoadServer, Table
+from tests.support.tds_server import PASSWORD, USER, Session, TdsServer
 
-from .shapes import Shape
+from .measure import TABLEHAUL, Run
+from .shapes import DISTINCT_ROWS, IN_SQL_SERVER, Shape
 
-DISTINCT_ROWS = 200_000
+
+@functools.cache
+def _row_bytes(shape: Shape, count: int, seed: int) -> tuple[bytes, int, int]:
+    rows, repeats = shape.sample(count, seed, most=max(DISTINCT_ROWS // 2 // shape.weight, 20))
+    return tokens.rows(shape.wire_types, rows), len(rows), repeats
 
 
-def replay_server(shape: Shape, rows: int, seed: int, folder: Path) -> TdsServer:
-    """Past DISTINCT_ROWS the rows repeat, much further apart than any codec here looks back."""
-    columns = {name: kind for name, (kind, _) in shape.columns.items()}
-    distinct = min(rows, DISTINCT_ROWS)
-    body = tokens.rows(columns, shape.rows(distinct, seed))
-    repeats = rows // distinct
+def replay_server(run: Run, shape: Shape, rows: int, **options: Any) -> TdsServer:
+    """The rows repeat after about 10 MB, which is further back than gzip looks."""
+    body, distinct, repeats = _row_bytes(shape, rows, run.seed)
+    packets = functools.cache(lambda size: tokens.packets(body, size, last=False))
 
     def reply(session: Session) -> None:
-        path = folder / f"{shape.name}-{distinct}-{session.packet_size}.tds"
-        if not path.exists():
-            path.write_bytes(tokens.packets(body, session.packet_size, last=False))
-        session.send(tokens.metadata(columns), last=False)
-        with path.open("rb") as packets:
-            for _ in range(repeats):
-                session.socket.sendfile(packets, 0)
+        session.send(tokens.metadata(shape.wire_types), last=False)
+        for _ in range(repeats):
+            session.send_raw(packets(session.packet_size))
         session.send(tokens.done(distinct * repeats))
 
-    return TdsServer(reply, replies={"FMTONLY ON": tokens.result(columns, [])})
+    return TdsServer(reply, replies={"FMTONLY ON": tokens.result(shape.wire_types, [])}, **options)
+
+
+def discarding_server(shape: Shape, rows: int) -> LoadServer:
+    columns = [Column(name, IN_SQL_SERVER.get(sql, sql), kind) for name, (kind, sql) in shape.columns.items()]
+    return LoadServer(
+        tables={"t": Table(columns)},
+        discarded_rows=rows,
+        replies={"WHERE (1 = 0)": tokens.result(shape.wire_types, [])},
+    )
+
+
+def freetds_environment(run: Run, encryption: str = "off") -> dict[str, str]:
+    settings = run.folder / "freetds.conf"
+    settings.write_text(f"[global]\ntds version = 7.4\nclient charset = UTF-8\nencryption = {encryption}\n")
+    return servers.clean_environment() | {"FREETDSCONF": str(settings)}
+
+
+def freebcp_command(server: TdsServer, arguments: str) -> str:
+    return f"freebcp {arguments} -c -S 127.0.0.1:{server.port} -U {USER} -P {PASSWORD} -A 32767"
+
+
+def bcp_command(server: TdsServer, arguments: str) -> str:
+    return f"{TABLEHAUL} bcp t {arguments} -S 127.0.0.1,{server.port} -U {USER} -P {PASSWORD} -u -Yo"

@@ -1,5 +1,6 @@
 """The tables that the benchmarks move, made from a seed."""
 
+import functools
 import random
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,16 +21,36 @@ SYLLABLES = "an bé cor da el fö gar hu in jo ka lé mar ño or pe qui ro sa t�
 AWK = r"""BEGIN { FS = "\001\002"; RS = "\001\003"; OFS = "\t" } { gsub(/[\\\t\n\r]/, "\\\\&"); $1 = $1; print }"""
 
 
-@dataclass(frozen=True)
+DISTINCT_ROWS = 200_000
+IN_SQL_SERVER = {"text": "nvarchar(400)", "timestamp(3)": "datetime2(3)", "varchar": "nvarchar(max)"}
+
+
+@dataclass(frozen=True, eq=False)
 class Shape:
     name: str
     columns: dict[str, tuple[t.SqlType, str]]  # with the type in PostgreSQL
     make_row: Callable[[random.Random, int], Row]
-    weight: int = 1  # a file benchmark takes this many times fewer rows
+    weight: int = 1  # it has this many times fewer rows than narrow data
+    quotes_all: bool = False  # as CSV
 
-    def rows(self, count: int, seed: int) -> list[Row]:
-        generator = random.Random(seed)
-        return [self.make_row(generator, index) for index in range(count)]
+    def sample(self, count: int, seed: int, most: int = DISTINCT_ROWS) -> tuple[list[Row], int]:
+        """Rows, and how often they repeat to make about `count`."""
+        distinct = max(min(count, most), 1)
+        return _rows(self, distinct, seed), count // distinct or 1
+
+    @property
+    def wire_types(self) -> dict[str, t.SqlType]:
+        return {name: kind for name, (kind, _) in self.columns.items()}
+
+    def definition(self, in_sql_server: bool = False) -> str:
+        spellings = IN_SQL_SERVER if in_sql_server else {}
+        return ", ".join(f"{name} {spellings.get(sql, sql)}" for name, (_, sql) in self.columns.items())
+
+
+@functools.cache
+def _rows(shape: Shape, count: int, seed: int) -> list[Row]:
+    generator = random.Random(seed)
+    return [shape.make_row(generator, index) for index in range(count)]
 
 
 def _day(r: random.Random) -> str:
@@ -121,7 +142,7 @@ _DAYS = [str(date(1992, 1, 1) + timedelta(days=day)) for day in range(2500)]
 
 def _wide_row(r: random.Random, _: int) -> Row:
     row: Row = []
-    for _ in range(100):
+    for _ in range(200):
         bits = r.getrandbits(96)
         day = _DAYS[(bits >> 70) % 2500] if (bits >> 88) % 10 < 7 else None
         row += [
@@ -135,8 +156,45 @@ def _wide_row(r: random.Random, _: int) -> Row:
 
 
 _FIVE = [(t.INT, "int"), (t.INT, "int"), _DECIMAL, (t.varchar(20), "text"), (t.DATE, "date")]
-WIDE = Shape("500 columns", {f"c{index}": _FIVE[index % 5] for index in range(500)}, _wide_row, weight=40)
-# The types that narrow and text lack, with many NULLs. It has no target of its own.
+WIDE = Shape("1,000 columns", {f"c{index}": _FIVE[index % 5] for index in range(1000)}, _wide_row, weight=80)
+
+
+def _sparse_row(r: random.Random, _: int) -> Row:
+    row: Row = [None] * 100
+    for index in r.sample(range(100), 5):
+        number = r.randrange(10**6)
+        row[index] = [
+            str(number % 100),
+            str(number),
+            f"{number / 100:.2f}",
+            r.choice(WORDS),
+            r.choice(_DAYS),
+        ][index % 5]
+    return row
+
+
+SPARSE = Shape("mostly NULL", {f"c{index}": _FIVE[index % 5] for index in range(100)}, _sparse_row, weight=2)
+
+
+def _quoted_row(r: random.Random, _: int) -> Row:
+    patterns = ["{}, {}", '{} "{}"', "{},{}", "{}\n{}", "{}, {}", "{},\t{}"]
+    return [pattern.format(r.choice(WORDS), r.randrange(10**5)) for pattern in patterns * 2]
+
+
+QUOTED = Shape(
+    "all quoted", {f"c{index}": (t.varchar(40), "varchar(44)") for index in range(12)}, _quoted_row, 2, True
+)
+
+
+def _large_row(r: random.Random, index: int) -> Row:
+    sentences = [_text_row(r, 0)[6] or "" for _ in range(2000)]
+    return [str(index), " ".join(r.choices(sentences, k=r.randrange(2000, 14_000)))]
+
+
+LARGE = Shape(
+    "large values", {"id": (t.INT, "int"), "body": (t.nvarchar(None), "varchar")}, _large_row, weight=10_000
+)
+# The types that narrow and text lack, with many NULLs.
 MIXED = Shape(
     "mixed",
     {
@@ -153,3 +211,5 @@ MIXED = Shape(
     },
     _mixed_row,
 )
+EVERY_SHAPE = [NARROW, TEXT, WIDE, SPARSE, QUOTED, LARGE]
+USUAL_SHAPES = [NARROW, TEXT]
