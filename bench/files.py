@@ -16,7 +16,7 @@ PEERS = {
         "DuckDB": f"duckdb.sql(\"COPY (FROM {_DUCK_CSV}, all_varchar=true)) TO '{{out}}' (FORMAT csv, DELIMITER '\\t')\")",
     },
     "CSV to JSON Lines": {
-        "Polars": "pl.scan_csv('{source}', infer_schema_length=5000).sink_ndjson('{out}')",
+        "Polars": "pl.scan_csv('{source}', infer_schema=False).sink_ndjson('{out}')",
     },
     "CSV to Parquet": {
         "Polars": "pl.scan_csv('{source}', try_parse_dates=True).sink_parquet('{out}', compression='snappy')",

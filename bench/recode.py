@@ -50,7 +50,7 @@ def recode_one_file(run: Run) -> None:
                 shape.name,
                 _recode(source, str(ours), f"--compression {codec}"),
                 peers={"igzip, iconv": f"igzip -dc {source} | {ICONV} {packer} > {peer}"},
-                limit=("igzip", f"igzip -dc {source} {packer} > {run.folder}/limit"),
+                limit=None if packer else ("igzip", f"igzip -dc {source} > {run.folder}/limit"),
             )
             assert _unpacked(ours) == _unpacked(peer)
 
