@@ -6,9 +6,9 @@ from pathlib import Path
 from .inputs import BCP_SEPARATORS, count_rows, shapes, write_input
 from .measure import Run, copy_command, python_command, race, run_once
 from .results import Figure
-from .shapes import AWK, NARROW, TEXT, USUAL_SHAPES, WIDE, Shape
+from .shapes import AWK, LARGE, NARROW, TEXT, USUAL_SHAPES, WIDE, Shape
 
-_DUCK_CSV = "read_csv('{source}', max_line_size=4000000"
+_DUCK_CSV = "read_csv('{source}', max_line_size=4000000, parallel={in_parallel}"
 # Each peer's quickest way that we know of. To text, it is told not to parse values.
 PEERS = {
     "CSV to TSV": {
@@ -42,15 +42,17 @@ def copying(run: Run, file: Path) -> tuple[str, str]:
     return "cat", f"cat {file} > {run.folder}/limit"
 
 
-def _peer(route: str, peer: str, source: object, out: object) -> str:
-    return python_command(peer, PEERS[route][peer].format(source=source, out=out))
+def _peer(route: str, peer: str, source: object, out: object, shape: Shape = NARROW) -> str:
+    # DuckDB's parallel reader guesses where rows start, and fails inside long values with line breaks.
+    code = PEERS[route][peer].format(source=source, out=out, in_parallel=shape is not LARGE)
+    return python_command(peer, code)
 
 
 def _convert(run: Run, route: str, shape: Shape, source: Path, rows: int, out_format: str) -> None:
     """The limit copies the CSV, or the JSON, whichever side it is on."""
     ours = run.folder / "ours"
     command = copy_command(source, ours, f"--out-format {out_format}")
-    peers = {peer: _peer(route, peer, source, run.folder / "peer") for peer in PEERS[route]}
+    peers = {peer: _peer(route, peer, source, run.folder / "peer", shape) for peer in PEERS[route]}
     text = source if source.suffix != ".parquet" and out_format != "jsonl" else ours
     race(run, route, shape.name, command, peers=peers, limit=copying(run, text))
     assert count_rows(ours, out_format) == rows
@@ -107,7 +109,7 @@ def parquet(run: Run) -> None:
         _convert(run, "CSV to Parquet", shape, source, rows, "parquet")
         # Back from DuckDB's file, so that our reader gets no help from our writer.
         theirs = run.folder / "in.parquet"
-        run_once(_peer("CSV to Parquet", "DuckDB", source, theirs))
+        run_once(_peer("CSV to Parquet", "DuckDB", source, theirs, shape))
         if shape in [NARROW, TEXT, WIDE]:
             ratio = (run.folder / "ours").stat().st_size / theirs.stat().st_size
             name = f"Size of Parquet beside DuckDB's, {shape.name}"
