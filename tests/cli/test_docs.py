@@ -27,7 +27,7 @@ REFERENCE = [
 ]
 # Not --in-…, which stands for a family, nor what follows --sbatch=, which is Slurm's.
 OPTION = re.compile(r"(?<![\w=-])--[a-z][\w-]*(?![\w…-])")
-OF_OTHER_PROGRAMS = {"--build-arg", "--tag"}
+OF_OTHER_PROGRAMS = {"--data", "--build-arg", "--tag"}
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
