@@ -64,7 +64,8 @@ std::optional<uint64_t> parse_unsigned(std::string_view text) {
 
 std::optional<std::string> parse_hex(std::string_view digits) {
   std::string bytes(digits.size() / 2, '\0');
-  return read_hex(digits, bytes.data()) ? std::optional(bytes) : std::nullopt;
+  if (!read_hex(digits, bytes.data())) return std::nullopt;
+  return bytes;
 }
 
 std::optional<bool> parse_boolean(std::string_view text) {
