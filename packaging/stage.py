@@ -38,13 +38,16 @@ REFERENCES = {
 }
 
 
-def output_of(*command: str | Path) -> str:
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, encoding="utf-8").stdout
+def output_of(*command: str | Path, env: dict[str, str] | None = None) -> str:
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, encoding="utf-8", env=env).stdout
 
 
-def libraries_of(program: Path, within: Path) -> dict[str, Path]:
+def libraries_of(program: Path, modules: list[Path], within: Path) -> dict[str, Path]:
     """By the names that they are asked for. All but glibc must be within the folder."""
-    found = re.findall(r"^\t(lib\S+) => (.*?)(?: \(0x\w+\))?$", output_of("ldd", program), re.MULTILINE)
+    # As ldd lists them, but with the modules, which are named as the program names them.
+    tracing = {"LD_TRACE_LOADED_OBJECTS": "1", "LD_PRELOAD": " ".join(module.name for module in modules)}
+    listing = output_of(program, env=tracing)
+    found = re.findall(r"^\t(lib(?!tablehaul)\S+) => (.*?)(?: \(0x\w+\))?$", listing, re.MULTILINE)
     libraries = {name: Path(path) for name, path in found if not GLIBC.fullmatch(name)}
     for name, path in libraries.items():
         if not path.resolve().is_relative_to(within.resolve()):
@@ -56,7 +59,7 @@ def headers_of(build: Path) -> set[Path]:
     """Every file of the environment that was compiled into the program."""
     headers = set()
     for record in output_of("ninja", "-C", build, "-n", "-t", "deps").split("\n\n"):
-        if re.match(r"CMakeFiles/tablehaul(_core)?\.dir/", record):
+        if re.match(r"CMakeFiles/tablehaul\S*\.dir/", record):
             headers.update(record.splitlines()[1:])
     paths = {(build / header.strip()).resolve() for header in headers}
     if not paths:
@@ -100,7 +103,7 @@ def stage_library(source: Path, copy: Path) -> None:
 def stage_program(source: Path, copy: Path) -> None:
     copy_stripped(source, copy, 0o755)
     # The path stays an RPATH, which LD_LIBRARY_PATH cannot override. Database clients often set that.
-    replace_strings(copy, f"{ENVIRONMENT}/lib:", lambda later_folders: later_folders)
+    replace_strings(copy, f"{ENVIRONMENT}/lib:", lambda later: later[later.index("$ORIGIN") :])
 
 
 def stage_documents(program: Path, tree: Path) -> None:
@@ -120,11 +123,12 @@ def stage(build: Path, tree: Path) -> None:
     os.umask(0o022)
     shutil.rmtree(tree, ignore_errors=True)
     built, staged = build / "tablehaul", tree / "bin/tablehaul"
-    libraries = libraries_of(built, within=ENVIRONMENT)
-    for name, path in libraries.items():
+    modules = sorted(build.glob("modules/*.so"))
+    libraries = libraries_of(built, modules, within=ENVIRONMENT)
+    for name, path in (libraries | {module.name: module for module in modules}).items():
         stage_library(path, tree / "lib/tablehaul" / name)
     stage_program(built, staged)
-    libraries_of(staged, within=tree)
+    libraries_of(staged, modules, within=tree)
     stage_documents(staged, tree)
     write_licences(ENVIRONMENT, libraries, headers_of(build), tree / "share/licenses/tablehaul")
 

@@ -3,6 +3,7 @@
 import http.server
 import json
 import re
+import shutil
 import ssl
 import sys
 import threading
@@ -195,6 +196,16 @@ def test_a_users_own_dsn_is_found(installed, postgres, tmp_path):
     )
 
 
+def test_only_a_cloud_needs_its_module(prefix, tmp_path, minio):
+    shutil.copytree(prefix, tmp_path / "tree", ignore=shutil.ignore_patterns("libtablehaul-*", "share"))
+    partial = Installed(tmp_path / "tree/bin/tablehaul", tmp_path)
+    (tmp_path / "in.csv").write_text("a\n1\n")
+    partial("copy", "in.csv", "out.parquet").succeeded()
+    outcome = partial("copy", "in.csv", "s3://lake/t.csv", env=minio.env | NO_METADATA)
+    assert outcome.code == 1
+    assert "a part of the program is missing: libtablehaul-aws.so" in outcome.err
+
+
 def test_everything_in_it_has_its_licence(prefix):
     folder = prefix / "share/licenses/tablehaul"
     rows = [
@@ -204,7 +215,8 @@ def test_everything_in_it_has_its_licence(prefix):
     ]
     packages = {row[0]: row[3].split(", ") for row in rows[2:]}
     listed = {library for libraries in packages.values() for library in libraries}
-    assert {path.name for path in (prefix / "lib/tablehaul").iterdir()} <= listed
+    shipped = {path.name for path in (prefix / "lib/tablehaul").iterdir()}
+    assert shipped - listed == {"libtablehaul-aws.so", "libtablehaul-azure.so"}
     assert {"cli11", "nlohmann_json", "xxhash"} <= packages.keys()
     assert "gtest" not in packages
     for name in packages.keys() - {"libsqlite"}:

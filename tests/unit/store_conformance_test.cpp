@@ -45,12 +45,13 @@ class AnyStore : public testing::TestWithParam<std::string> {
       const S3Options options{.endpoint = is_faulty ? setting("TABLEHAUL_TEST_FAULTY_S3") : "",
                               .patience = patience};
       const std::string bucket = setting("TABLEHAUL_TEST_BUCKET");
-      if (!HasFailure()) files = make_s3_store(bucket, options, 32 * kMiB);
+      if (!HasFailure()) files = s3_module().make_store(bucket, options, 32 * kMiB);
     } else if (GetParam().ends_with("azure")) {
       const std::string account = setting(is_faulty ? "TABLEHAUL_TEST_FAULTY_AZURE" : "TABLEHAUL_TEST_AZURE");
       ::setenv("AZURE_STORAGE_CONNECTION_STRING", account.c_str(), 1);  // NOLINT(concurrency-mt-unsafe)
       if (!HasFailure())
-        files = make_azure_store({.container = setting("TABLEHAUL_TEST_CONTAINER")}, patience, 32 * kMiB);
+        files = azure_module().make_store({.container = setting("TABLEHAUL_TEST_CONTAINER")}, patience,
+                                          32 * kMiB);
     } else {
       files = GetParam() == "local" ? make_local_store() : make_stream_store();
       root = testing::TempDir() + "tablehaul-" + root;

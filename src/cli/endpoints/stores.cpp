@@ -100,7 +100,7 @@ Location locate(const std::string& endpoint, const Options& options) {
     return {
         .store = shared_store(
             fmt::format("{}", std::array{split.bucket, s3.endpoint, s3.region, s3.encryption, s3.kms_key_id}),
-            options, [&] { return make_s3_store(split.bucket, s3, options.budget.uploads()); }),
+            options, [&] { return s3_module().make_store(split.bucket, s3, options.budget.uploads()); }),
         .key = std::move(split.key)};
   }
   if (!options.s3.encryption.empty() || !options.s3.kms_key_id.empty()) {
@@ -110,7 +110,9 @@ Location locate(const std::string& endpoint, const Options& options) {
     check_key(address->prefix + address->key, address->key);
     return {.store = shared_store(
                 address->prefix + endpoint.substr(std::min(endpoint.find('?'), endpoint.size())), options,
-                [&] { return make_azure_store(*address, options.s3.patience, options.budget.uploads()); }),
+                [&] {
+                  return azure_module().make_store(*address, options.s3.patience, options.budget.uploads());
+                }),
             .key = address->key};
   }
   if (endpoint.empty() || scheme_of(endpoint) || is_database(endpoint) || endpoint.starts_with("s3:") ||
@@ -130,10 +132,10 @@ Location locate(const std::string& endpoint, const Options& options) {
 void probe_store(const std::string& endpoint, const Options& options, const StepReport& report,
                  const std::stop_token& stop) {
   if (const std::optional<AzureAddress> address = parse_azure_url(endpoint))
-    probe_azure(*address, options.s3.patience, report, stop);
+    azure_module().probe(*address, options.s3.patience, report, stop);
   if (scheme_of(endpoint) != "s3") return;
   const BucketAndKey split = split_s3_url(endpoint);
-  probe_s3(split.bucket, split.key, s3_options(options), report, stop);
+  s3_module().probe(split.bucket, split.key, s3_options(options), report, stop);
 }
 
 }  // namespace tablehaul

@@ -52,7 +52,7 @@ Error login_failure(const tds::LoginReply& reply) {
 Connection::Connection(const Settings& settings, const std::stop_token& stop, const StepReport& report)
     : settings_(settings), stop_(stop) {
   if (settings_.authentication > Authentication::access_token)
-    settings_.access_token = fetch_entra_token(settings);
+    settings_.access_token = entra_module().fetch_token(settings);
   deadline_ = deadline_after(settings.connect_timeout);
   tds::Redirect target{.host = settings.host, .port = settings.port.value_or(kDefaultPort)};
   if (!settings.port && !settings.instance.empty())

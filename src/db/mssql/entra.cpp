@@ -36,9 +36,7 @@ std::string scope_for(const std::string& host) {
   return "https://database.windows.net/.default";
 }
 
-}  // namespace
-
-std::string fetch_entra_token(const Settings& settings) {
+std::string fetch_token(const Settings& settings) {
   try {
     Azure::Core::Credentials::TokenRequestContext request;
     request.Scopes = {scope_for(settings.host)};
@@ -48,5 +46,9 @@ std::string fetch_entra_token(const Settings& settings) {
                 "Sign in with `az login`, or set the AZURE_* variables of a service principal.");
   }
 }
+
+}  // namespace
+
+extern "C" const EntraModule tablehaul_entra{.fetch_token = fetch_token};
 
 }  // namespace tablehaul::mssql

@@ -204,8 +204,6 @@ class AzureStore final : public Store {
   PartPool pool_;
 };
 
-}  // namespace
-
 std::shared_ptr<Store> make_azure_store(const AzureAddress& address, const Patience& patience,
                                         size_t upload_memory) {
   return std::make_shared<AzureStore>(address, patience, upload_memory);
@@ -224,5 +222,9 @@ void probe_azure(const AzureAddress& address, const Patience& patience, const St
                     [&](const Context& context) { client.container().ListBlobs(options, context); });
       });
 }
+
+}  // namespace
+
+extern "C" const AzureModule tablehaul_azure{.make_store = make_azure_store, .probe = probe_azure};
 
 }  // namespace tablehaul

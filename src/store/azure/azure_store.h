@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/module.h"
 #include "net/steps.h"
 #include "store/azure/azure_address.h"
 #include "store/retries.h"
@@ -7,13 +8,16 @@
 
 namespace tablehaul {
 
-// One container, through the Blob service, which ADLS Gen2 accounts have too. `upload_memory` bounds the
-// blocks that all its uploads hold together.
-std::shared_ptr<Store> make_azure_store(const AzureAddress& address, const Patience& patience,
-                                        size_t upload_memory);
+struct AzureModule {
+  // One container, through the Blob service, which ADLS Gen2 accounts have too. `upload_memory` bounds the
+  // blocks that all its uploads hold together.
+  std::shared_ptr<Store> (*make_store)(const AzureAddress& address, const Patience& patience,
+                                       size_t upload_memory);
+  // Goes through DNS, TCP, TLS and login for a container, and throws at the first step that fails.
+  void (*probe)(const AzureAddress& address, const Patience& patience, const StepReport& report,
+                const std::stop_token& stop);
+};
 
-// Goes through DNS, TCP, TLS and login for a container, and throws at the first step that fails.
-void probe_azure(const AzureAddress& address, const Patience& patience, const StepReport& report,
-                 const std::stop_token& stop);
+inline const AzureModule& azure_module() { return module_table<AzureModule>("azure", "tablehaul_azure"); }
 
 }  // namespace tablehaul

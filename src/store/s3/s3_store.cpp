@@ -118,8 +118,6 @@ class S3Store final : public Store {
   PartPool pool_;
 };
 
-}  // namespace
-
 std::shared_ptr<Store> make_s3_store(const std::string& bucket, const S3Options& options,
                                      size_t upload_memory) {
   return std::make_shared<S3Store>(bucket, options, upload_memory);
@@ -133,5 +131,9 @@ void probe_s3(const std::string& bucket, const std::string& folder, const S3Opti
   probe_endpoint(client.endpoint(), "the AWS credentials are accepted", report, stop,
                  [&] { client.send(&Sdk::ListObjectsV2, request, "list " + client.url_of(folder), stop); });
 }
+
+}  // namespace
+
+extern "C" const S3Module tablehaul_s3{.make_store = make_s3_store, .probe = probe_s3};
 
 }  // namespace tablehaul

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/module.h"
 #include "net/steps.h"
 #include "store/retries.h"
 #include "store/store.h"
@@ -15,12 +16,15 @@ struct S3Options {
   Patience patience;
 };
 
-// One bucket. `upload_memory` bounds the parts that all its uploads hold together.
-std::shared_ptr<Store> make_s3_store(const std::string& bucket, const S3Options& options,
-                                     size_t upload_memory);
+struct S3Module {
+  // One bucket. `upload_memory` bounds the parts that all its uploads hold together.
+  std::shared_ptr<Store> (*make_store)(const std::string& bucket, const S3Options& options,
+                                       size_t upload_memory);
+  // Goes through DNS, TCP, TLS and login for a bucket, and throws at the first step that fails.
+  void (*probe)(const std::string& bucket, const std::string& folder, const S3Options& options,
+                const StepReport& report, const std::stop_token& stop);
+};
 
-// Goes through DNS, TCP, TLS and login for a bucket, and throws at the first step that fails.
-void probe_s3(const std::string& bucket, const std::string& folder, const S3Options& options,
-              const StepReport& report, const std::stop_token& stop);
+inline const S3Module& s3_module() { return module_table<S3Module>("aws", "tablehaul_s3"); }
 
 }  // namespace tablehaul

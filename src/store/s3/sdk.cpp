@@ -7,6 +7,8 @@
 #include <aws/core/http/curl/CurlHttpClient.h>
 #include <aws/core/http/standard/StandardHttpRequest.h>
 
+#include <dlfcn.h>
+
 #include <mutex>
 
 namespace tablehaul {
@@ -16,6 +18,7 @@ namespace http = Aws::Http;
 
 thread_local std::stop_token current_stop;
 thread_local bool needs_new_connection = false;
+thread_local bool is_starting_sdk = false;
 
 class StoppableClient final : public http::CurlHttpClient {
  public:
@@ -62,7 +65,9 @@ struct Sdk {
       return std::make_shared<StoppableClientFactory>();
     };
     options.ioOptions.tlsConnectionOptions_create_fn = [] { return nullptr; };  // see find_aws_credentials
+    is_starting_sdk = true;
     Aws::InitAPI(options);
+    is_starting_sdk = false;
   }
   ~Sdk() { Aws::ShutdownAPI(options); }
 
@@ -70,6 +75,14 @@ struct Sdk {
 };
 
 }  // namespace
+
+// In front of s2n's own. When the SDK starts it, s2n parses every certificate of the host for a default
+// configuration that the SDK never uses, which takes a third of a small copy. That one now trusts nobody.
+extern "C" int s2n_config_load_system_certs(void* config) {
+  static const auto load =
+      reinterpret_cast<int (*)(void*)>(::dlsym(RTLD_NEXT, "s2n_config_load_system_certs"));
+  return is_starting_sdk ? 0 : load(config);
+}
 
 std::shared_ptr<void> start_aws_sdk() {
   static std::mutex mutex;
