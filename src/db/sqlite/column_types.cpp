@@ -93,6 +93,27 @@ void add_to_numeric(const Column& text, bool is_number, Wire& wire, Faults& faul
       });
 }
 
+// A double tells all numbers of up to 15 digits apart.
+bool has_only_short_decimals(const Column& values) {
+  constexpr size_t kDigits = 15;
+  const auto is_short = [](Int128 value) {
+    return -kPowersOfTen[kDigits] < value && value < kPowersOfTen[kDigits];
+  };
+  return values.type.kind == Kind::decimal && values.type.scale <= kDigits &&
+         std::ranges::all_of(std::span(values.data.as<Int128>(), values.rows), is_short);
+}
+
+// As add_to_numeric would. Both sides of the division are exact, so it gives the nearest double.
+void add_short_decimals(const Column& values, Wire& wire) {
+  const auto unit = static_cast<double>(kPowersOfTen.at(values.type.scale));
+  wire.add_values<Int128>(values, 9, kNull, [unit](char* out, Int128 value, size_t) {
+    const double nearest = static_cast<double>(static_cast<int64_t>(value)) / unit;
+    const auto whole = static_cast<int64_t>(nearest);
+    return static_cast<double>(whole) == nearest ? put(put<char>(out, SQLITE_INTEGER), whole)
+                                                 : put(put<char>(out, SQLITE_FLOAT), nearest);
+  });
+}
+
 }  // namespace
 
 ColumnType type_for(const Type& wanted) {
@@ -150,6 +171,8 @@ void encode_values(const ColumnType& type, const Column& values, Wire& wire, Fau
     add_floats<double>(values, wire, faults);
   } else if (kind == Kind::float32) {
     add_floats<float>(values, wire, faults);
+  } else if (type.name == "numeric" && has_only_short_decimals(values)) {
+    add_short_decimals(values, wire);
   } else if (type.name == "numeric" && (is_text(kind) || kind == Kind::decimal)) {
     add_to_numeric(as_text(values, wire.scratch), is_number(kind), wire, faults);
   } else if (type.type.kind == Kind::variant && is_text(kind) && !values.marks.empty()) {

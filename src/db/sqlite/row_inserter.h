@@ -15,13 +15,13 @@ class RowInserter {
   uint64_t insert(std::string_view rows);
 
  private:
-  const char* skip_rows(const char* at, const char* end, size_t rows) const;
-  const char* run(Statement& statement, size_t rows, const char* at);
+  // Takes `count` rows off `rows`, and returns false if there are fewer.
+  bool run(Statement& statement, size_t count, std::string_view& rows);
 
   const Database& database_;
   std::string start_;
   size_t columns_;
-  size_t many_;
+  size_t many_ = 0;
   Statement for_many_;
   Statement for_one_;
   uint64_t inserted_ = 0;

@@ -1,6 +1,7 @@
 """What only PostgreSQL or only SQLite does as a destination."""
 
 import random
+import sqlite3
 import subprocess
 from decimal import Decimal
 
@@ -165,6 +166,19 @@ def test_sqlites_affinity_changes_no_value(lite, target_in, column, value, store
     t = target_in(lite).create(f"v {column}")
     assert t.load(f"v\n{value}\n").code == (stored is None)
     assert t.rows() == [[stored]] * (stored is not None)
+
+
+@pytest.mark.parametrize("scale", [0, 2, 7, 15])
+def test_short_decimals_reach_sqlite_as_integers_or_the_nearest_double(tmp_path, scale):
+    r = random.Random(scale)
+    digits = [0, 10**15 - 1, 1 - 10**15, 10**14, *(r.randrange(10 ** r.randrange(16)) for _ in range(2000))]
+    numbers = [Decimal(number).scaleb(-scale) for number in digits]
+    (tmp_path / "in.csv").write_text("v\n" + "".join(f"{number:f}\n" for number in numbers))
+    database = sqlite3.connect(tmp_path / "db")
+    database.execute(f"CREATE TABLE t (v numeric(18,{scale}))")
+    tablehaul("copy", "in.csv", "sqlite:db", "--into", "t", cwd=tmp_path).succeeded()
+    expected = [float(number) if number % 1 else int(number) for number in numbers]
+    assert [repr(value) for (value,) in database.execute("SELECT v FROM t")] == list(map(repr, expected))
 
 
 @pytest.mark.parametrize("resolution", ["IGNORE", "REPLACE"])
