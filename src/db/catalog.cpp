@@ -32,6 +32,7 @@ constexpr std::string_view kSqlServer = "SQL Server";
 constexpr std::string_view kSqlite = "SQLite";
 // A sample has whole pages, so it needs far more rows than there are ranges.
 constexpr uint64_t kSampledRows = 200'000;
+constexpr uint64_t kSampledRowsOfARange = 4'000;
 
 constexpr auto kProducts = std::to_array<CatalogSql>({
     {.product = kSqlServer,
@@ -167,9 +168,10 @@ std::vector<std::string> Catalog::boundaries(const Selection& selection, const T
                     sql_->value, rows, count));
   };
   Rows rows;
-  const uint64_t wanted = std::max<uint64_t>(kSampledRows, 100 * count);
+  const uint64_t wanted =
+      std::max<uint64_t>(std::min(kSampledRows, kSampledRowsOfARange * count), 100 * count);
   if (const uint64_t size = parse_unsigned(with_name(sql_->estimated_rows, table)).value_or(0);
-      size > 2 * wanted && selection.where.empty()) {
+      size > 2 * std::max(wanted, kSampledRows) && selection.where.empty()) {
     const std::string sample = fmt::format(fmt::runtime(sql_->sample),
                                            100 * static_cast<double>(wanted) / static_cast<double>(size));
     try {
