@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/bits.h"
+
 // Highway compiles this file once for each instruction set.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "bytes/simd.cpp"
@@ -25,8 +27,6 @@ HWY_INLINE uint64_t block_bits(const T* values, Test test) {
   }
   return bits;
 }
-
-HWY_INLINE uint64_t bits_below(size_t count) { return (uint64_t{1} << count) - 1; }
 
 // Holds a copy of the set, which cannot alias any output and so stays in registers.
 struct InSet {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "table/batch.h"
+#include "table/interleaver.h"
 #include "table/losses.h"
 
 namespace tablehaul {
@@ -22,7 +23,7 @@ class RowFormatter {
   void append(const Batch& batch, Buffer& out, std::vector<size_t>& row_ends);
 
  protected:
-  // For each column, since the fields of all columns are needed at once.
+  // For one column, since the fields of several are needed at once.
   struct Scratch {
     Column text;
     Column respelled;
@@ -34,23 +35,14 @@ class RowFormatter {
   virtual const Column& spell(const Column& column, const Field& field, const Place& place,
                               Scratch& scratch) = 0;
 
-  struct Fields {
-    const char* bytes = nullptr;
-    const size_t* offsets = nullptr;
-    std::string_view before;
-  };
-
-  template <bool kOneByteBetween>
-  char* interleave(size_t rows, const char* start, char* out, size_t* row_ends) const;
-
   const Schema& schema_;
   Losses& losses_;
   std::vector<size_t> columns_;
   Buffer separators_;
   std::string_view row_end_;
-  bool has_one_byte_between_ = true;
+  std::vector<std::string_view> before_fields_;
   std::vector<Scratch> scratch_;
-  std::vector<Fields> fields_;
+  Interleaver interleaver_;
 };
 
 // The column names, as a batch of one row.

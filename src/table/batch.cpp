@@ -94,10 +94,12 @@ std::vector<size_t> remove_rows(Batch& batch, std::span<const RowProblem> proble
   return rows;
 }
 
-size_t rows_per_batch(size_t rows, size_t bytes) {
-  constexpr size_t kBatchBytes = 64 * kKiB;
-  constexpr size_t kFewestRows = 128;
-  return std::max(kFewestRows, kBatchBytes * rows / std::max<size_t>(bytes, 1));
+size_t rows_per_batch(size_t rows, size_t columns, size_t bytes) {
+  const auto rows_in = [=](size_t size) { return size * rows / std::max<size_t>(bytes, 1); };
+  constexpr size_t kRowsThatRepay = 128;
+  constexpr size_t kBytesThatRepay = 8 * kKiB;
+  return std::max(
+      {size_t{1}, rows_in(64 * kKiB), std::min(kRowsThatRepay, rows_in(columns * kBytesThatRepay))});
 }
 
 }  // namespace tablehaul

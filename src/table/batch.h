@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/buffer.h"
+#include "base/bits.h"
 #include "table/losses.h"
 #include "table/schema.h"
 
@@ -64,11 +64,30 @@ struct Column {
     validity.as<uint8_t>()[row / 8] &= static_cast<uint8_t>(~(1U << (row % 8)));
     ++null_count;
   }
+  // For row `first` + i, where bit i of `nulls` is set. It has up to kBitsAtOnce.
+  void set_nulls(size_t first, uint64_t nulls) {
+    if (nulls == 0) return;
+    char* const word = validity.data() + first / 8;
+    store(word, load<uint64_t>(word) & ~(nulls << (first % 8)));
+    null_count += static_cast<size_t>(std::popcount(nulls));
+  }
+  void copy_nulls(const Column& other) {
+    null_count = other.null_count;
+    validity.clear();
+    validity.append(other.validity.view());
+  }
   void clear_null(size_t row) {
     validity.as<uint8_t>()[row / 8] |= static_cast<uint8_t>(1U << (row % 8));
     --null_count;
   }
   bool is_null(size_t row) const { return (validity.as<uint8_t>()[row / 8] & (1U << (row % 8))) == 0; }
+
+  // Calls `visit(row)` for each row that is not NULL. NULLs come at random, so no branch asks about one.
+  template <class Visit>
+  [[gnu::always_inline]] void for_each_value(Visit visit) const {
+    if (null_count > 0) return for_each_set_bit(validity.data(), 0, rows, visit);
+    for (size_t row = 0, count = rows; row < count; ++row) visit(row);
+  }
 
   bool has_mark(size_t row, Mark mark) const { return !marks.empty() && marks.as<Mark>()[row] == mark; }
   bool is_json_literal(size_t row) const {
@@ -105,6 +124,6 @@ void replace_values(const Column& text, std::span<const size_t> rows, const std:
 std::vector<size_t> remove_rows(Batch& batch, std::span<const RowProblem> problems);
 
 // For a chunk of this size: few enough for a core's cache, but enough to repay the set-up of each column.
-size_t rows_per_batch(size_t rows, size_t bytes);
+size_t rows_per_batch(size_t rows, size_t columns, size_t bytes);
 
 }  // namespace tablehaul

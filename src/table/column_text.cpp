@@ -15,26 +15,15 @@ template <class T, class Write>
   size_t* offsets = text.begin_offsets();
   char* const start = text.data.room(rows * longest + kMaxValueText);
   char* out = start;
-  if (column.null_count == 0) {
-    for (size_t row = 0; row < rows; ++row) {
-      out = write(out, values[row]);
-      offsets[row + 1] = static_cast<size_t>(out - start);
-    }
-  } else {
-    // NULLs come at random, so no branch asks about one: only rows with values are visited, and the rest then
-    // end where the row before them does.
-    std::fill_n(offsets + 1, rows, 0);
-    for (size_t first = 0; first < rows; first += 64) {
-      auto bits = load<uint64_t>(column.validity.data() + first / 8);
-      if (rows - first < 64) bits &= (uint64_t{1} << (rows - first)) - 1;
-      for (; bits != 0; bits &= bits - 1) {
-        const size_t row = first + static_cast<size_t>(std::countr_zero(bits));
-        out = write(out, values[row]);
-        offsets[row + 1] = static_cast<size_t>(out - start);
-      }
-    }
-    for (size_t row = 1, end = 0; row <= rows; ++row) offsets[row] = end = std::max(end, offsets[row]);
-  }
+  // A NULL ends where the row before it does.
+  const bool has_nulls = column.null_count > 0;
+  if (has_nulls) std::fill_n(offsets + 1, rows, 0);
+  column.for_each_value([&](size_t row) {
+    out = write(out, values[row]);
+    offsets[row + 1] = static_cast<size_t>(out - start);
+  });
+  for (size_t row = 1, end = 0; has_nulls && row <= rows; ++row)
+    offsets[row] = end = std::max(end, offsets[row]);
   text.data.set_end(out);
 }
 
@@ -100,9 +89,7 @@ const Column& as_text(const Column& column, Column& scratch) {
   scratch.type = {};
   scratch.marks.clear();
   if (column.null_count > 0) scratch.marks.append(column.marks.view());
-  scratch.null_count = column.null_count;
-  scratch.validity.clear();
-  scratch.validity.append(column.validity.view());
+  scratch.copy_nulls(column);
   return scratch;
 }
 

@@ -196,29 +196,39 @@ struct ColumnConverter {
     return text.is_null(row) || (conversion.spelled == Spelled::freely && trim(value).empty());
   }
 
+  template <class T, class Slow>
+  [[gnu::noinline]] void convert_slowly(std::string_view value, size_t row, const Slow& slow,
+                                        T& result) const {
+    if (!stands_for_null(row, value)) {
+      const Misfit misfit = slow(value, row, result);
+      if (misfit == Misfit::none) return;
+      on_misfit(row, misfit);
+    }
+    result = T{};
+    typed.set_null(row);
+  }
+
   // `fast(value)` returns nothing to leave a value to `slow(value, row, result)`.
   template <class T, class Fast, class Slow>
-  [[gnu::noinline]] void each(Fast fast, Slow slow) const {
+  [[gnu::flatten, gnu::noinline]] void each(Fast fast, Slow slow) const {
     const size_t rows = text.rows;
     typed.reset(conversion.type, rows);
     T* values = typed.data.reset<T>(rows);
     const char* bytes = text.data.data();
     const size_t* offsets = text.offsets.as<size_t>();
     if (conversion.spelled == Spelled::plainly && conversion.type.kind <= Kind::number) refuse_json_strings();
-    for (size_t row = 0; row < rows; ++row) {
+    if (text.null_count > 0) {
+      typed.copy_nulls(text);
+      std::memset(typed.data.data(), 0, typed.data.size());
+    }
+    text.for_each_value([&, fast, values, bytes, offsets](size_t row) {
       const std::string_view value(bytes + offsets[row], bytes + offsets[row + 1]);
       if (const std::optional<T> quick = fast(value)) [[likely]] {
         values[row] = *quick;
-        continue;
+      } else {
+        convert_slowly(value, row, slow, values[row]);
       }
-      if (!stands_for_null(row, value)) {
-        const Misfit misfit = slow(value, row, values[row]);
-        if (misfit == Misfit::none) continue;
-        on_misfit(row, misfit);
-      }
-      values[row] = T{};
-      typed.set_null(row);
-    }
+    });
   }
 
   template <class T, class Slow>

@@ -15,8 +15,8 @@ namespace tablehaul {
 struct Cell {
   static constexpr uint32_t kNull = UINT32_MAX;
 
-  uint32_t offset;
-  uint32_t size;  // or kNull
+  uint32_t offset;  // within the bytes, even for a NULL
+  uint32_t size;    // or kNull
 };
 
 inline constexpr Cell kNullCell{.offset = 0, .size = Cell::kNull};
@@ -42,6 +42,7 @@ struct RawRows {
   Buffer cells;  // row by row
   size_t rows = 0;
 
+  size_t columns() const { return rows == 0 ? 0 : cells.size() / sizeof(Cell) / rows; }
   size_t footprint() const { return bytes.size() + cells.size(); }
 
   void clear() {
@@ -116,20 +117,24 @@ void append_cells(const char* bytes, size_t count, Column& column, size_t at, Ce
   size_t total = column.data.size();
   char* out = column.data.data();
   size_t capacity = column.data.capacity();
-  for (size_t i = 0; i < count; ++i) {
-    const Cell cell = cell_at(i);
-    if (cell.size == Cell::kNull) {
-      column.set_null(at + i);
-    } else {
-      if (total + cell.size > capacity) [[unlikely]] {
+  for (size_t first = 0; first < count; first += kBitsAtOnce) {
+    // NULLs come at random, so no branch asks about one: it is copied as an empty value.
+    uint64_t nulls = 0;
+    uint64_t bit = 1;
+    for (size_t i = first, end = std::min(count, first + kBitsAtOnce); i < end; ++i, bit *= 2) {
+      const Cell cell = cell_at(i);
+      const uint32_t is_null = cell.size == Cell::kNull ? 1 : 0;
+      const uint32_t size = cell.size + is_null;
+      nulls |= bit & -uint64_t{is_null};
+      if (total + size > capacity) [[unlikely]] {
         column.data.set_size(total);
-        out = column.data.room(cell.size) - total;
+        out = column.data.room(size) - total;
         capacity = column.data.capacity();
       }
-      copy_padded(out + total, bytes + cell.offset, cell.size);
-      total += cell.size;
+      copy_padded(out + total, bytes + cell.offset, size);
+      ends[i] = total += size;
     }
-    ends[i] = total;
+    column.set_nulls(at + first, nulls);
   }
   column.data.set_size(total);
 }

@@ -130,6 +130,32 @@ def test_duckdb_to_text_to_us_and_back(table, tmp_path, version):
     )
 
 
+@pytest.mark.parametrize("options", [[], ["--split-rows", 3_333]])
+def test_every_share_of_nulls_in_a_wide_table(tmp_path, options):
+    """The long strings fill several pages, and parts start in the middle of a row group's bitmap."""
+    r, rows = random.Random(2), 9_000
+    kinds = [
+        (pa.int64(), lambda: r.getrandbits(40)),
+        (pa.decimal128(30, 0), lambda: Decimal(r.getrandbits(90))),
+        (pa.string(), lambda: r.choice(["", "a", "b,", "a longer one, of more than 24 bytes"])),
+        (pa.bool_(), lambda: r.random() < 0.5),
+    ]
+    shares = [0, 0.001, 0.05, 0.5, 0.999, 1]
+    columns = [(*kind, share) for kind in kinds * 3 for share in shares]
+    columns += [(pa.string(), lambda: r.randbytes(r.randrange(300)).hex(), share) for share in shares]
+    table = pa.table(
+        {
+            f"c{index}": pa.array([make() if r.random() < share else None for _ in range(rows)], kind)
+            for index, (kind, make, share) in enumerate(columns)
+        }
+    )
+    pq.write_table(table, tmp_path / "in.parquet")
+    tablehaul("copy", "in.parquet", "text/", cwd=tmp_path).succeeded()
+    tablehaul("copy", "text/", "out/", "--out-format", "parquet", *options, cwd=tmp_path).succeeded()
+    parts = read_dataset(files_in(tmp_path / "out"))[0]["parts"]
+    assert pa.concat_tables(read(tmp_path / "out" / part["path"]) for part in parts).equals(table)
+
+
 def test_each_column_gets_the_encoding_that_suits_it(convert, tmp_path):
     convert(
         "unique,few\n" + "".join(f"{n * 7919},kind {n % 3}\n" for n in range(50_000)), to="a.parquet"

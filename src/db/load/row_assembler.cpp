@@ -65,21 +65,18 @@ std::string_view RowAssembler::encoded_mask() {
 void RowAssembler::add_alike(const TablePlanner::Route& route, size_t rows, const Wire& wire,
                              const std::vector<SlotValues>& values) {
   const uint32_t kind = kind_for(route, {});
-  const std::string start = kinds_[kind].start;
   presence_.assign(route.layout->tracked.size(), '1');
   const std::string_view mask = route.layout->has_mask ? encoded_mask() : std::string_view();
-  std::vector<const size_t*> all_ends;
-  for (const uint32_t slot : route.layout->slots) all_ends.push_back(wire.ends() + values[slot].first);
-  // Locals, because a store through `out` could otherwise change anything.
-  const std::span<const size_t* const> columns = all_ends;
-  const char* const bytes = wire.bytes.data();
-  char* out = bytes_.room(wire.bytes.size() + rows * (start.size() + mask.size()));
-  for (size_t row = 0; row < rows; ++row) {
-    out = put_start(out, start);
-    for (const size_t* ends : columns) out = copy_padded(out, bytes + ends[row], ends[row + 1] - ends[row]);
-    if (!mask.empty()) out = copy_padded(out, mask.data(), mask.size());
-  }
-  end_rows(kind, static_cast<uint32_t>(rows), out);
+  row_start_.clear();
+  row_start_.append(kinds_[kind].start);
+  const std::vector<uint32_t>& slots = route.layout->slots;
+  const auto fields_of = [&](size_t index) -> Interleaver::Fields {
+    return {.bytes = wire.bytes.data(),
+            .offsets = wire.ends() + values[slots[index]].first,
+            .before = index == 0 ? row_start_.view() : ""};
+  };
+  interleaver_.append(rows, slots.size(), fields_of, mask, bytes_, row_ends_.reset<size_t>(rows));
+  end_rows(kind, static_cast<uint32_t>(rows), bytes_.data() + bytes_.size());
 }
 
 // For a row in which absent may differ from NULL. Returns false if it has nothing to send.

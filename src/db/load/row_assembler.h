@@ -4,6 +4,7 @@
 
 #include "db/load/bulk_sender.h"
 #include "db/load/table_planner.h"
+#include "table/interleaver.h"
 
 namespace tablehaul::loading {
 
@@ -65,6 +66,9 @@ class RowAssembler {
   std::string presence_;
   std::string masked_presence_;  // that `mask_` was encoded from
   Wire mask_;
+  Interleaver interleaver_;
+  Buffer row_start_;
+  Buffer row_ends_;
 };
 
 }  // namespace tablehaul::loading

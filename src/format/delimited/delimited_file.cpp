@@ -43,7 +43,7 @@ class DelimitedRecords final : public Records {
       return fill(target, std::min(most_rows, target / 64 + 1));
     };
     if (width_ == 0 || feed_->fill_in_window(fill_chunk) == 0) return std::nullopt;
-    batch_rows_ = rows_per_batch(raw_.rows, raw_.footprint());
+    batch_rows_ = rows_per_batch(raw_.rows, width_, raw_.footprint());
     return raw_.footprint();
   }
 
@@ -191,19 +191,34 @@ class DelimitedRecords final : public Records {
     column.begin_offsets();
     // Nearly every field is copied as it is. The few with escapes are too, and are shortened afterwards.
     const size_t null_size = dialect_.null.size();
-    const size_t empty_size = dialect_.bcp ? 1 : null_size;  // bcp writes the empty string as one NUL
     uint32_t flags = 0;
-    append_cells(raw.bytes, raw.rows, column, 0, [&, raw](size_t row) {
-      const Cell cell = raw[row];
-      flags |= cell.size;
-      const uint32_t size = size_of(cell, row);
-      const size_t unquoted_size = size | (cell.size & RowSplitter::kQuoted);
-      if (unquoted_size == null_size &&
-          (null_size == 0 || std::string_view(raw.bytes + cell.offset, null_size) == dialect_.null))
-        return kNullCell;
-      if (unquoted_size == empty_size && dialect_.bcp && raw.bytes[cell.offset] == '\0') return Cell{};
-      return Cell{.offset = cell.offset, .size = size};
-    });
+    const auto append = [&](auto read_field) {
+      append_cells(raw.bytes, raw.rows, column, 0, [&, raw](size_t row) {
+        const Cell cell = raw[row];
+        flags |= cell.size;
+        const uint32_t size = size_of(cell, row);
+        return read_field(Cell{.offset = cell.offset, .size = size},
+                          size | (cell.size & RowSplitter::kQuoted));
+      });
+    };
+    // bcp writes the empty string as one NUL.
+    const auto is_bcp_empty = [raw, is_bcp = dialect_.bcp](Cell field, uint32_t unquoted_size) {
+      return is_bcp && raw.bytes[field.offset] == '\0' && unquoted_size == 1;
+    };
+    if (null_size == 0) {
+      append([=](Cell field, uint32_t unquoted_size) {
+        if (is_bcp_empty(field, unquoted_size)) return Cell{};
+        field.size -= unquoted_size == 0 ? 1 : 0;  // wraps round to kNull
+        return field;
+      });
+    } else {
+      append([&, raw](Cell field, uint32_t unquoted_size) {
+        if (unquoted_size == null_size &&
+            std::string_view(raw.bytes + field.offset, null_size) == dialect_.null)
+          return kNullCell;
+        return is_bcp_empty(field, unquoted_size) ? Cell{} : field;
+      });
+    }
     if (file_.doubts_quotes && (flags & RowSplitter::kQuoted) != 0) refuse_quotes(raw);
     if ((flags & RowSplitter::kHasEscapes) != 0) unescape(raw, column);
     return (flags & RowSplitter::kHasEscapes) != 0;

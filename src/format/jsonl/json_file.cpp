@@ -89,7 +89,7 @@ class JsonRecords final : public Records {
     first_row_ = next_row_;
     // Sparse records fill far more cells than they have bytes.
     const size_t cell_bytes = spans_.size() * names_.size() * sizeof(size_t);
-    batch.rows = std::min({rows_per_batch(spans_.size(), std::max(text_.size(), cell_bytes)),
+    batch.rows = std::min({rows_per_batch(spans_.size(), names_.size(), std::max(text_.size(), cell_bytes)),
                            spans_.size() - first_row_, size_t{512}});
     next_row_ += batch.rows;
     batch_ = &batch;

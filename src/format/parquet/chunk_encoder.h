@@ -26,15 +26,10 @@ class ChunkEncoder {
   ChunkSummary encode(const ColumnValues& values, size_t first_row, size_t rows, Buffer& out);
 
  private:
-  std::span<const uint32_t> rows_with_values(const ColumnValues& values, size_t first_row, size_t rows);
-  void append_levels(const ColumnValues& values, size_t first_row, size_t rows);
-  void append_plain(const ColumnValues& values, std::span<const uint32_t> rows);
   void write_page(PageType type, Encoding encoding, size_t count, ChunkSummary& summary, Buffer& out);
 
   PageCompressor compressor_;
   Dictionary dictionary_;
-  Buffer rows_;
-  Buffer levels_;
   Buffer page_;
 };
 

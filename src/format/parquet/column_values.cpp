@@ -9,7 +9,6 @@ namespace tablehaul::parquet {
 
 void ColumnValues::clear() {
   rows_ = 0;
-  has_nulls_ = false;
   presence_.clear();
   bytes_.clear();
   *words_.reset<int64_t>(1) = 0;
@@ -17,38 +16,35 @@ void ColumnValues::clear() {
 }
 
 template <class T, class Convert>
-void ColumnValues::append_words(const Column& column, Convert convert) {
-  const size_t rows = column.rows;
-  const T* values = column.data.as<T>();
-  auto* out = reinterpret_cast<int64_t*>(words_.room(rows * sizeof(int64_t)));
-  for (size_t row = 0; row < rows; ++row) out[row] = convert(values[row], row);
-  words_.set_end(reinterpret_cast<char*>(out + rows));
+void ColumnValues::append_words(const Column& column, const T* values, Convert convert) {
+  auto* out = reinterpret_cast<int64_t*>(words_.room((column.rows - column.null_count) * sizeof(int64_t)));
+  column.for_each_value([&](size_t row) { *out++ = convert(values[row], row); });
+  words_.set_end(reinterpret_cast<char*>(out));
+}
+
+// For values of sixteen bytes.
+template <class T, class Convert>
+void ColumnValues::append_sixteens(const Column& column, Convert convert) {
+  char* out = bytes_.room(column.data.size());
+  append_words(column, column.data.as<T>(), [&, start = bytes_.data()](const T& value, size_t row) {
+    store(out, convert(value, row));
+    return (out += sizeof(T)) - start;
+  });
+  bytes_.set_end(out);
 }
 
 void ColumnValues::append_presence(const Column& column) {
-  if (column.null_count > 0 && !std::exchange(has_nulls_, true))
-    std::memset(presence_.reset(rows_), 1, rows_);
-  if (has_nulls_) {
-    char* out = presence_.room(column.rows);
-    // Spreads eight bits over eight bytes.
-    for (size_t row = 0; row < column.rows; row += 8) {
-      const uint64_t spread =
-          column.validity.as<uint8_t>()[row / 8] * uint64_t{0x0101010101010101} & 0x8040201008040201;
-      store(out + row, (spread + 0x7F7F7F7F7F7F7F7F) >> 7 & 0x0101010101010101);
-    }
-    presence_.set_end(out + column.rows);
-  }
+  presence_.room(column.rows / 8 + 1);
+  for_each_stretch(column.validity.data(), 0, column.rows, [&](size_t done, size_t, uint64_t bits) {
+    append_bits(presence_.data(), rows_ + done, bits);
+  });
   rows_ += column.rows;
+  presence_.set_size((rows_ + 7) / 8);
 }
 
 void ColumnValues::append_bytes(const Column& column) {
-  const auto start = static_cast<int64_t>(bytes_.size());
-  const bool is_fixed = has_fixed_width(column.type.kind);
-  const auto* offsets = column.offsets.as<int64_t>();
-  auto* ends = reinterpret_cast<int64_t*>(words_.room(column.rows * sizeof(int64_t)));
-  for (size_t row = 0; row < column.rows; ++row)
-    ends[row] = start + (is_fixed ? static_cast<int64_t>(16 * (row + 1)) : offsets[row + 1]);
-  words_.set_end(reinterpret_cast<char*>(ends + column.rows));
+  append_words(column, column.offsets.as<int64_t>() + 1,
+               [start = std::ssize(bytes_.view())](int64_t end, size_t) { return start + end; });
   bytes_.append(column.data.view());
 }
 
@@ -69,10 +65,10 @@ void ColumnValues::append_times(const Column& column, const Place& place) {
     return units;
   };
   if (column.type.kind != Kind::timestamp_offset) {
-    append_words<int64_t>(column, to_unit);
+    append_words(column, column.data.as<int64_t>(), to_unit);
     return;
   }
-  append_words<OffsetTimestamp>(column, [&](OffsetTimestamp value, size_t row) {
+  append_words(column, column.data.as<OffsetTimestamp>(), [&](OffsetTimestamp value, size_t row) {
     if (value.offset_minutes != 0) {
       place.lose(Loss::time_offset, row, "the time has an offset, and Parquet keeps only the instant",
                  "Read the column as text", "write it in UTC");
@@ -91,17 +87,14 @@ void ColumnValues::append_decimals(const Column& column, const Place& place) {
     return static_cast<int64_t>(value);
   };
   if (!holds_bytes()) {
-    append_words<Int128>(column, check);
+    append_words(column, column.data.as<Int128>(), check);
     return;
   }
-  append_bytes(column);
-  char* first = bytes_.data() + bytes_.size() - column.data.size();
-  for (size_t row = 0; row < column.rows; ++row) {
-    const Int128 value = column.data.as<Int128>()[row];
+  append_sixteens<Int128>(column, [&](Int128 value, size_t row) {
     check(value, row);
-    store(first + 16 * row, std::array{std::byteswap(static_cast<uint64_t>(value >> 64)),
-                                       std::byteswap(static_cast<uint64_t>(value))});
-  }
+    return std::array{std::byteswap(static_cast<uint64_t>(value >> 64)),
+                      std::byteswap(static_cast<uint64_t>(value))};
+  });
 }
 
 void ColumnValues::append(const Column& column, const Place& place, Column& scratch) {
@@ -121,12 +114,16 @@ void ColumnValues::append(const Column& column, const Place& place, Column& scra
     append_times(column, place);
   } else if (type.kind == Kind::decimal) {
     append_decimals(column, place);
+  } else if (type.kind == Kind::uuid) {
+    append_sixteens<Uuid>(column, [](const Uuid& value, size_t) { return value; });
   } else if (holds_bytes()) {
     append_bytes(column);
   } else if (type.kind == Kind::date || type.kind == Kind::float32) {
-    append_words<std::array<char, 4>>(column, [](auto bits, size_t) { return std::bit_cast<int32_t>(bits); });
+    append_words(column, column.data.as<std::array<char, 4>>(),
+                 [](auto bits, size_t) { return std::bit_cast<int32_t>(bits); });
   } else {
-    words_.append(column.data.view());
+    append_words(column, column.data.as<std::array<char, 8>>(),
+                 [](auto bits, size_t) { return std::bit_cast<int64_t>(bits); });
   }
 }
 

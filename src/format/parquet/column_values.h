@@ -6,8 +6,8 @@
 
 namespace tablehaul::parquet {
 
-// One column's values for a row group, as Parquet stores them, with a place for every row. Those of up to
-// eight bytes are each held in a word, and longer ones as bytes.
+// One column of a row group, as Parquet stores it: which rows have a value, and then only those values. Those
+// of up to eight bytes are each held in a word, and longer ones as bytes.
 class ColumnValues {
  public:
   explicit ColumnValues(const StoredColumn& stored) : stored_(&stored) { clear(); }
@@ -18,12 +18,13 @@ class ColumnValues {
 
   const StoredColumn& stored() const { return *stored_; }
   bool holds_bytes() const { return stored_->physical >= Physical::bytes; }
-  size_t footprint() const { return words_.size() + bytes_.size(); }
+  size_t footprint() const { return presence_.size() + words_.size() + bytes_.size(); }
 
-  const char* presence() const { return has_nulls_ ? presence_.data() : nullptr; }  // 1 or 0 for each row
+  const char* presence() const { return presence_.data(); }  // a bit for each row
   const int64_t* words() const { return words_.as<int64_t>(); }
-  std::string_view bytes_at(size_t row) const {
-    return {bytes_.data() + words()[row], bytes_.data() + words()[row + 1]};
+  const char* bytes() const { return bytes_.data(); }
+  std::string_view bytes_at(size_t index) const {
+    return {bytes_.data() + words()[index], bytes_.data() + words()[index + 1]};
   }
 
  private:
@@ -33,11 +34,12 @@ class ColumnValues {
   void append_decimals(const Column& column, const Place& place);
 
   template <class T, class Convert>
-  void append_words(const Column& column, Convert convert);
+  void append_words(const Column& column, const T* values, Convert convert);
+  template <class T, class Convert>
+  void append_sixteens(const Column& column, Convert convert);
 
   const StoredColumn* stored_;
   size_t rows_ = 0;
-  bool has_nulls_ = false;
   Buffer presence_;
   Buffer words_;  // the values, or the offsets of their bytes
   Buffer bytes_;

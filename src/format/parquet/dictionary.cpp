@@ -20,11 +20,9 @@ uint64_t mix(uint64_t left, uint64_t right) {
 // A value's size and first 24 bytes, which for most values is all of it.
 struct Head {
   std::array<uint64_t, 3> words;
-  uint32_t size;
-  uint32_t entry;  // in a slot: its number plus one, or 0 if the slot is free
+  size_t size;
 
-  [[gnu::always_inline]] explicit Head(std::string_view value)
-      : size(static_cast<uint32_t>(value.size())), entry(0) {
+  [[gnu::always_inline]] explicit Head(std::string_view value) : size(value.size()) {
     static constexpr auto kKeep = [] {
       std::array<char, 48> mask{};
       std::fill_n(mask.begin(), 24, '\xFF');
@@ -43,29 +41,28 @@ struct Head {
 
 }  // namespace
 
-// `find(row)` returns where the value's number plus one is kept, which is 0 for a new value.
+// `find(place)` returns where the value's number plus one is kept, which is 0 for a new value.
 template <class Find>
-bool Dictionary::number_rows(std::span<const uint32_t> rows, Find find) {
+bool Dictionary::number_values(ValueRange places, Find find) {
   // After this many different values with hardly a repeat, the rest will not repeat either.
   constexpr size_t kTrial = 2048;
-  const size_t most = std::min(kMostEntries, rows.size() / 2 + 1);
-  auto* indexes = indexes_.reset<uint32_t>(rows.size());
-  for (size_t i = 0; i < rows.size(); ++i) {
-    uint32_t& entry = find(rows[i]);
+  const size_t most = std::min(kMostEntries, places.size() / 2 + 1);
+  auto* indexes = indexes_.reset<uint32_t>(places.size());
+  for (size_t i = 0; i < places.size(); ++i) {
+    uint32_t& entry = find(places.front() + i);
     if (entry == 0) [[unlikely]] {
-      if (first_rows_.size() == most || (first_rows_.size() == kTrial && i < kTrial + kTrial / 50))
-        return false;
-      first_rows_.push_back(rows[i]);
-      entry = static_cast<uint32_t>(first_rows_.size());
+      if (entries_.size() == most || (entries_.size() == kTrial && i < kTrial + kTrial / 50)) return false;
+      entries_.push_back(places.front() + i);
+      entry = static_cast<uint32_t>(entries_.size());
     }
     indexes[i] = entry - 1;
   }
   return true;
 }
 
-bool Dictionary::build(const ColumnValues& values, std::span<const uint32_t> rows,
+bool Dictionary::build(const ColumnValues& values, ValueRange places,
                        std::optional<std::pair<int64_t, int64_t>> range) {
-  first_rows_.clear();
+  entries_.clear();
   const int64_t* words = values.words();
   const auto free_slots = [&]<class Slot>(size_t count) {
     std::memset(slots_.reset(count * sizeof(Slot)), 0, count * sizeof(Slot));
@@ -73,22 +70,23 @@ bool Dictionary::build(const ColumnValues& values, std::span<const uint32_t> row
   };
   const uint64_t spread =
       range ? static_cast<uint64_t>(range->second) - static_cast<uint64_t>(range->first) : UINT64_MAX;
-  if (spread < std::min(4 * kMostEntries, 8 * rows.size())) {
-    auto* entries = free_slots.operator()<uint32_t>(spread + 1);
-    return number_rows(rows, [=, least = range.value_or(std::pair{0, 0}).first](uint32_t row) -> uint32_t& {
-      return entries[words[row] - least];
-    });
+  if (spread < std::min(4 * kMostEntries, 8 * places.size())) {
+    auto* numbers = free_slots.operator()<uint32_t>(spread + 1);
+    return number_values(places,
+                         [=, least = range.value_or(std::pair{0, 0}).first](size_t place) -> uint32_t& {
+                           return numbers[words[place] - least];
+                         });
   }
 
-  const size_t mask = std::bit_ceil(2 * std::min(kMostEntries, rows.size() / 2 + 2)) - 1;
+  const size_t mask = std::bit_ceil(2 * std::min(kMostEntries, places.size() / 2 + 2)) - 1;
   const auto number_by_word = [&](auto word_of) {
     struct Slot {
       uint64_t word;
       uint32_t entry;
     };
     Slot* slots = free_slots.operator()<Slot>(mask + 1);
-    return number_rows(rows, [=](uint32_t row) -> uint32_t& {
-      const uint64_t word = word_of(row);
+    return number_values(places, [=](size_t place) -> uint32_t& {
+      const uint64_t word = word_of(place);
       size_t at = mix(word, 0) & mask;
       for (; slots[at].word != word; at = (at + 1) & mask) {
         if (slots[at].entry != 0) continue;
@@ -99,39 +97,37 @@ bool Dictionary::build(const ColumnValues& values, std::span<const uint32_t> row
     });
   };
   if (!values.holds_bytes())
-    return number_by_word([=](uint32_t row) { return static_cast<uint64_t>(words[row]); });
+    return number_by_word([=](size_t place) { return static_cast<uint64_t>(words[place]); });
 
   // Codes and flags fit in a word together with their size.
-  int64_t all_sizes = 0;
-  for (size_t row = rows.front(); row <= rows.back(); ++row) all_sizes |= words[row + 1] - words[row];
-  if (all_sizes < 8) {
-    return number_by_word([words, bytes = values.bytes_at(0).data()](uint32_t row) {
-      const auto size = static_cast<uint64_t>(words[row + 1] - words[row]);
-      return (load<uint64_t>(bytes + words[row]) << 8 << (56 - 8 * size)) | size;
+  if (std::ranges::all_of(places, [=](size_t place) { return words[place + 1] - words[place] < 8; })) {
+    return number_by_word([words, bytes = values.bytes()](size_t place) {
+      const auto size = static_cast<uint64_t>(words[place + 1] - words[place]);
+      return (load<uint64_t>(bytes + words[place]) << 8 << (56 - 8 * size)) | size;
     });
   }
 
-  Head* slots = free_slots.operator()<Head>(mask + 1);
+  // The slots hold only numbers, so that they stay in the cache.
+  auto* const slots = free_slots.operator()<uint32_t>(mask + 1);
+  Head* const heads = heads_.reset<Head>(mask + 1);
   size_t size = 0;
-  return number_rows(
-             rows,
-             [&](uint32_t row) -> uint32_t& {
-               const std::string_view value = values.bytes_at(row);
-               const Head head(value);
-               uint64_t hash = mix(head.words[0] + head.size, head.words[1] + head.words[2] * kOddConstant);
-               for (size_t at = 24; at < value.size(); at += 8)
-                 hash = mix(hash, load<uint64_t>(value.data() + std::min(at, value.size() - 8)));
-               size_t at = hash & mask;
-               for (; slots[at].entry != 0; at = (at + 1) & mask) {
-                 if (slots[at].matches(head) &&
-                     (value.size() <= 24 || value == values.bytes_at(first_rows_[slots[at].entry - 1])))
-                   return slots[at].entry;
-               }
-               size += value.size();
-               slots[at] = head;
-               return slots[at].entry;
-             }) &&
-         size <= 16 * kMiB;
+  const auto find = [&](size_t place) -> uint32_t& {
+    const std::string_view value = values.bytes_at(place);
+    const Head head(value);
+    uint64_t hash = mix(head.words[0] + head.size, head.words[1] + head.words[2] * kOddConstant);
+    for (size_t at = 24; at < value.size(); at += 8)
+      hash = mix(hash, load<uint64_t>(value.data() + std::min(at, value.size() - 8)));
+    size_t at = hash & mask;
+    for (; slots[at] != 0; at = (at + 1) & mask) {
+      if (heads[slots[at] - 1].matches(head) &&
+          (value.size() <= 24 || value == values.bytes_at(entries_[slots[at] - 1])))
+        return slots[at];
+    }
+    size += value.size();
+    heads[entries_.size()] = head;
+    return slots[at];
+  };
+  return number_values(places, find) && size <= 16 * kMiB;
 }
 
 }  // namespace tablehaul::parquet

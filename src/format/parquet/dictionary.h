@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ranges>
 #include <span>
 #include <vector>
 
@@ -7,24 +8,27 @@
 
 namespace tablehaul::parquet {
 
+// Some of a ColumnValues' values, by their places.
+using ValueRange = std::ranges::iota_view<size_t, size_t>;
+
 // Numbers the distinct values of a column chunk. It keeps its tables from one chunk to the next.
 class Dictionary {
  public:
-  // Returns false, as early as it can tell, if a dictionary would not make these rows smaller.
+  // Returns false, as early as it can tell, if a dictionary would not make these values smaller.
   // `range` is the least and greatest of them, if they are integers.
-  bool build(const ColumnValues& values, std::span<const uint32_t> rows,
-             std::optional<std::pair<int64_t, int64_t>> range);
+  bool build(const ColumnValues& values, ValueRange places, std::optional<std::pair<int64_t, int64_t>> range);
 
-  std::span<const uint32_t> first_rows() const { return first_rows_; }  // of each distinct value
-  const uint32_t* indexes() const { return indexes_.as<uint32_t>(); }   // for each of the rows
+  std::span<const size_t> entries() const { return entries_; }         // where each distinct value first is
+  const uint32_t* indexes() const { return indexes_.as<uint32_t>(); }  // for each of the values
 
  private:
   template <class Find>
-  bool number_rows(std::span<const uint32_t> rows, Find find);
+  bool number_values(ValueRange places, Find find);
 
   Buffer slots_;
+  Buffer heads_;
   Buffer indexes_;
-  std::vector<uint32_t> first_rows_;
+  std::vector<size_t> entries_;
 };
 
 }  // namespace tablehaul::parquet

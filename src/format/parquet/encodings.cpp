@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "base/bits.h"
 #include "table/values.h"
 
 namespace tablehaul::parquet {
@@ -29,8 +30,8 @@ void unpack_groups(const char* in, size_t groups, uint32_t* numbers) {
   for (; groups > 0; --groups, numbers += 8, in += kWidth) {
 #pragma GCC unroll 8
     for (size_t i = 0; i < 8; ++i) {
-      numbers[i] = static_cast<uint32_t>(load<uint64_t>(in + i * kWidth / 8) >> (i * kWidth % 8) &
-                                         ((uint64_t{1} << kWidth) - 1));
+      numbers[i] =
+          static_cast<uint32_t>(load<uint64_t>(in + i * kWidth / 8) >> (i * kWidth % 8) & bits_below(kWidth));
     }
   }
 }
@@ -102,6 +103,33 @@ void decode_runs(std::string_view bytes, size_t width, std::span<uint32_t> numbe
   }
 }
 
+void encode_bits(const char* bitmap, size_t first, size_t count, Buffer& out) {
+  const auto stretch_at = [=](size_t at) {
+    return bits_at(bitmap, first + at, std::min(count - at, kBitsAtOnce));
+  };
+  // The bit that fills the stretch, or else kMixed.
+  constexpr char kMixed = 2;
+  const auto kind_at = [=](size_t at) -> char {
+    return stretch_at(at) == 0                                               ? 0
+           : stretch_at(at) == bits_below(std::min(count - at, kBitsAtOnce)) ? 1
+                                                                             : kMixed;
+  };
+  for (size_t start = 0, end = 0; start < count; start = end) {
+    const char kind = kind_at(start);
+    while (end < count && kind_at(end) == kind) end = std::min(count, end + kBitsAtOnce);
+    if (kind != kMixed) {
+      append_varint(out, (end - start) << 1);
+      out.append({&kind, 1});
+      continue;
+    }
+    const size_t groups = (end - start + 7) / 8;
+    append_varint(out, groups << 1 | 1);
+    char* const packed = out.room(groups);
+    for (size_t at = start; at < end; at += kBitsAtOnce) store(packed + (at - start) / 8, stretch_at(at));
+    out.set_end(packed + groups);
+  }
+}
+
 void decode_bits(std::string_view bytes, size_t count, std::span<uint64_t> words) {
   std::ranges::fill(words, 0);
   char* const bits = reinterpret_cast<char*>(words.data());
@@ -112,11 +140,9 @@ void decode_bits(std::string_view bytes, size_t count, std::span<uint64_t> words
     const size_t run = std::min(std::min(header >> 1, count) * (is_packed ? 8 : 1), count - done);
     const char* const from = in.take(is_packed ? (run + 7) / 8 : 1).data();
     const uint64_t repeated = *from == 0 ? 0 : UINT64_MAX;
-    for (size_t at = 0; at < run; at += 56) {
-      const size_t some = std::min<size_t>(run - at, 56);
-      const uint64_t next =
-          (is_packed ? load<uint64_t>(from + at / 8) : repeated) & ((uint64_t{1} << some) - 1);
-      store(bits + done / 8, load<uint64_t>(bits + done / 8) | next << (done % 8));
+    for (size_t at = 0; at < run; at += kBitsAtOnce) {
+      const size_t some = std::min(run - at, kBitsAtOnce);
+      append_bits(bits, done, is_packed ? bits_at(from, at, some) : repeated & bits_below(some));
       done += some;
     }
   }

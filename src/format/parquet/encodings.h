@@ -12,7 +12,8 @@ namespace tablehaul::parquet {
 void encode_runs(std::span<const uint32_t> numbers, int width, Buffer& out);
 void decode_runs(std::string_view bytes, size_t width, std::span<uint32_t> numbers);
 
-// The same for `count` numbers of one bit, into a bitmap in a Buffer.
+// The same for `count` numbers of one bit, as a bitmap in a Buffer.
+void encode_bits(const char* bitmap, size_t first, size_t count, Buffer& out);
 void decode_bits(std::string_view bytes, size_t count, std::span<uint64_t> words);
 
 // DELTA_BINARY_PACKED. Takes what it reads off `in`.

@@ -35,13 +35,6 @@ Int128 read_int96(const char* bytes) {
   return Int128{load<int32_t>(bytes + 8) - kJulianDayOf1970} * kTicksPerDay * 100 + load<int64_t>(bytes);
 }
 
-// The lowest `count` of the bits from `first` on, up to 56 of them.
-uint64_t bits_at(const Buffer& bits, size_t first, size_t count) {
-  return load<uint64_t>(bits.data() + first / 8) >> (first % 8) & ((uint64_t{1} << count) - 1);
-}
-
-constexpr size_t kBitsAtOnce = 56;
-
 }  // namespace
 
 PageHeader read_page_header(ThriftReader& in) {
@@ -75,15 +68,20 @@ size_t taken_size(const StoredColumn& column) {
 }
 
 Page::Page(const StoredColumn& column, PageCodec codec, const PageHeader& header, Fetch fetch,
-           std::shared_ptr<Page> dictionary)
+           std::shared_ptr<Page> dictionary, std::shared_ptr<SpareBuffers> spares)
     : column_(column),
       codec_(codec),
       header_(header),
       fetch_(std::move(fetch)),
-      dictionary_(std::move(dictionary)) {
+      dictionary_(std::move(dictionary)),
+      spares_(std::move(spares)) {
   if (header.encoding != Encoding::dictionary && header.encoding != Encoding::plain_dictionary)
     dictionary_.reset();
   if (header.type == PageType::dictionary) header_.encoding = Encoding::plain;
+}
+
+Page::~Page() {
+  for (Buffer* buffer : {&bytes_, &values_, &indexes_}) spares_->take_back(*buffer);
 }
 
 void Page::decode_if_unclaimed() {
@@ -121,18 +119,21 @@ std::string_view Page::read_levels(std::string_view bytes, size_t& present) {
 
 void Page::decode() {
   Buffer scratch;
+  spares_->prepare(scratch, header_.stored_size);
   const std::string_view stored = fetch_(scratch);
   if (header_.crc && *header_.crc != crc32_of(stored)) throw corrupt("a page does not match its checksum");
   const size_t levels_size = header_.repetition_size + header_.definition_size;
-  bytes_.clear();
+  spares_->prepare(bytes_, header_.unpacked_size + 1);
   bytes_.append(stored.substr(0, levels_size));
   decompress_page(header_.is_compressed ? codec_ : PageCodec::none, stored.substr(levels_size),
                   header_.unpacked_size - levels_size, bytes_);
+  spares_->take_back(scratch);
   size_t present = rows();
   const std::string_view bytes = read_levels(bytes_.view(), present);
 
   if (dictionary_) {
     dictionary_->decode_once();
+    spares_->prepare(indexes_, present * sizeof(uint32_t));
     const std::span<uint32_t> indexes = reset_span<uint32_t>(indexes_, present);
     if (present > 0) {
       ByteReader in(bytes);
@@ -144,7 +145,7 @@ void Page::decode() {
   } else if (present > 0) {
     decode_values(bytes, present);
   }
-  if (plain_values_ == nullptr && (dictionary_ || taken_size(column_) > 0)) bytes_ = {};
+  if (plain_values_ == nullptr && (dictionary_ || taken_size(column_) > 0)) spares_->take_back(bytes_);
 }
 
 void Page::decode_values(std::string_view bytes, size_t count) {
@@ -213,6 +214,7 @@ void Page::decode_strings(std::string_view bytes, size_t count) {
     decode_delta_strings(bytes, count);
   } else {
     ByteReader in(bytes);
+    spares_->prepare(values_, count * sizeof(Cell));
     for (Cell& cell : reset_span<Cell>(values_, count)) {
       const std::string_view value = in.take(load<uint32_t>(in.take(sizeof(uint32_t)).data()));
       cell = {.offset = static_cast<uint32_t>(value.data() - bytes_.data()),
@@ -254,7 +256,7 @@ void Page::decode_delta_strings(std::string_view bytes, size_t count) {
 
 size_t Page::values_before(size_t row) const {
   if (presence_.empty()) return row;
-  const uint64_t earlier = presence_.as<uint64_t>()[row / 64] & ((uint64_t{1} << (row % 64)) - 1);
+  const uint64_t earlier = presence_.as<uint64_t>()[row / 64] & bits_below(row % 64);
   return counts_.as<uint32_t>()[row / 64] + static_cast<size_t>(std::popcount(earlier));
 }
 
@@ -267,11 +269,7 @@ void Page::visit_values(size_t first, size_t count, Visit visit) const {
       for (size_t i = 0; i < count; ++i) visit(i, index_of(value + i));
       return;
     }
-    for (size_t done = 0; done < count; done += kBitsAtOnce) {
-      for (uint64_t bits = bits_at(presence_, first + done, std::min(count - done, kBitsAtOnce)); bits != 0;
-           bits &= bits - 1)
-        visit(done + static_cast<size_t>(std::countr_zero(bits)), index_of(value++));
-    }
+    for_each_set_bit(presence_.data(), first, count, [&](size_t i) { visit(i, index_of(value++)); });
   };
   if (dictionary_) {
     each([indexes = indexes_.as<uint32_t>()](size_t value) { return size_t{indexes[value]}; });
@@ -280,14 +278,14 @@ void Page::visit_values(size_t first, size_t count, Visit visit) const {
   }
 }
 
-void Page::take_nulls(size_t first, size_t count, Column& column, size_t at) const {
-  for (size_t done = 0; done < count; done += kBitsAtOnce) {
-    const size_t some = std::min(count - done, kBitsAtOnce);
-    const uint64_t nulls = bits_at(presence_, first + done, some) ^ ((uint64_t{1} << some) - 1);
-    char* word = column.validity.data() + (at + done) / 8;
-    store(word, load<uint64_t>(word) & ~(nulls << ((at + done) % 8)));
-  }
-  column.null_count += count - (values_before(first + count) - values_before(first));
+void Page::prefetch(size_t first, size_t count) const {
+  if (!is_decoded_) return;
+  const size_t size = dictionary_                ? sizeof(uint32_t)
+                      : taken_size(column_) == 0 ? sizeof(Cell)
+                                                 : taken_size(column_);
+  const char* const values = dictionary_ ? indexes_.data() : fixed_values();
+  const size_t end = values_before(first + count) * size;
+  for (size_t at = values_before(first) * size; at < end; at += 64) __builtin_prefetch(values + at);
 }
 
 void Page::take(size_t first, size_t count, Column& column, size_t at) {
@@ -295,7 +293,11 @@ void Page::take(size_t first, size_t count, Column& column, size_t at) {
   const Page& source = dictionary_ ? *dictionary_ : *this;
   const size_t size = taken_size(column_);
   const bool has_nulls = !presence_.empty();
-  if (has_nulls) take_nulls(first, count, column, at);
+  if (has_nulls) {
+    for_each_stretch(presence_.data(), first, count, [&](size_t done, size_t some, uint64_t present) {
+      column.set_nulls(at + done, present ^ bits_below(some));
+    });
+  }
   if (size == 0) {
     // Where each value is goes first, in the place of its offset, so that NULLs cost no branch.
     static_assert(sizeof(Cell) == sizeof(size_t));

@@ -4,6 +4,7 @@
 #include <memory>
 #include <mutex>
 
+#include "format/parquet/spare_buffers.h"
 #include "format/parquet/types.h"
 #include "table/raw_rows.h"
 
@@ -36,7 +37,8 @@ class Page {
   using Fetch = std::function<std::string_view(Buffer& scratch)>;
 
   Page(const StoredColumn& column, PageCodec codec, const PageHeader& header, Fetch fetch,
-       std::shared_ptr<Page> dictionary);
+       std::shared_ptr<Page> dictionary, std::shared_ptr<SpareBuffers> spares);
+  ~Page();
 
   size_t rows() const { return header_.count; }
 
@@ -44,6 +46,9 @@ class Page {
 
   // Decodes it unless another lane has started to.
   void decode_if_unclaimed();
+
+  // Starts to bring in what `take` will need.
+  void prefetch(size_t first, size_t count) const;
 
   // Writes `count` of its rows from `first` into `column`, at row `at`.
   void take(size_t first, size_t count, Column& column, size_t at);
@@ -55,7 +60,6 @@ class Page {
   size_t values_before(size_t row) const;
   template <class Visit>
   void visit_values(size_t first, size_t count, Visit visit) const;
-  void take_nulls(size_t first, size_t count, Column& column, size_t at) const;
   void decode_values(std::string_view bytes, size_t count);
   void decode_strings(std::string_view bytes, size_t count);
   void decode_delta_strings(std::string_view bytes, size_t count);
@@ -67,6 +71,7 @@ class Page {
   PageHeader header_;
   Fetch fetch_;
   std::shared_ptr<Page> dictionary_;
+  std::shared_ptr<SpareBuffers> spares_;
 
   std::atomic<bool> is_claimed_{false};
   std::mutex decoding_;

@@ -37,7 +37,7 @@ struct Window {
 class PageCursor {
  public:
   PageCursor(const RandomAccess& file, const StoredColumn& column, const ChunkPlace& chunk, uint64_t rows,
-             Window window, size_t window_size)
+             Window window, size_t window_size, std::shared_ptr<SpareBuffers> spares)
       : file_(&file),
         column_(&column),
         codec_(chunk.codec),
@@ -45,7 +45,8 @@ class PageCursor {
         position_(chunk.start),
         end_(chunk.start + chunk.size),
         window_(std::move(window)),
-        window_size_(window_size) {}
+        window_size_(window_size),
+        spares_(std::move(spares)) {}
 
   void take(size_t rows, std::vector<Piece>& pieces) {
     while (rows > 0) {
@@ -118,9 +119,9 @@ class PageCursor {
     const Page::Fetch fetch = pass_page(header.stored_size);
     if (header.type == PageType::dictionary) {
       dictionary_value_size_ = header.unpacked_size / std::max<size_t>(header.count, 1);
-      dictionary_ = std::make_shared<Page>(*column_, codec_, header, fetch, nullptr);
+      dictionary_ = std::make_shared<Page>(*column_, codec_, header, fetch, nullptr, spares_);
     } else if ((header.type == PageType::data || header.type == PageType::data_v2) && header.count > 0) {
-      upcoming_ = std::make_shared<Page>(*column_, codec_, header, fetch, dictionary_);
+      upcoming_ = std::make_shared<Page>(*column_, codec_, header, fetch, dictionary_, spares_);
       rows_found_ += header.count;
       if (rows_found_ > rows_) throw corrupt("a column has more rows than its row group");
     }
@@ -135,6 +136,7 @@ class PageCursor {
   uint64_t end_;
   Window window_;
   size_t window_size_;
+  std::shared_ptr<SpareBuffers> spares_;
   std::shared_ptr<Page> dictionary_;
   std::shared_ptr<Page> page_;
   std::shared_ptr<Page> upcoming_;
@@ -239,7 +241,8 @@ class ParquetFile final : public RecordFile {
                            : Window();
     const size_t window_size = file_.is_remote ? std::max(16 * kKiB, memory_ / columns().size()) : 0;
     for (const StoredColumn& column : columns()) {
-      open.cursors.emplace_back(file_, column, group.chunks[column.leaf], group.rows, all, window_size);
+      open.cursors.emplace_back(file_, column, group.chunks[column.leaf], group.rows, all, window_size,
+                                spares_);
       open.row_size += open.cursors.back().dictionary_value_size();
     }
     return open;
@@ -248,6 +251,7 @@ class ParquetFile final : public RecordFile {
   RandomAccess file_;
   Footer footer_;
   size_t memory_;
+  std::shared_ptr<SpareBuffers> spares_ = std::make_shared<SpareBuffers>(memory_);
   Schema schema_;
   std::deque<OpenGroup> open_;
   size_t next_group_ = 0;
@@ -268,11 +272,13 @@ class ParquetRecords final : public Records {
   bool decode(Batch& batch, std::vector<RowProblem>& problems) override {
     if (next_row_ == slice_.rows) return false;
     first_row_ = next_row_;
-    batch.rows = std::min(rows_per_batch(slice_.rows, slice_.footprint), slice_.rows - first_row_);
+    batch.rows = std::min(rows_per_batch(slice_.rows, slice_.pieces.size(), slice_.footprint),
+                          slice_.rows - first_row_);
     next_row_ += batch.rows;
     batch.columns.resize(slice_.pieces.size());
     if (first_row_ == 0) share_decoding();
     for (size_t index = 0; index < slice_.pieces.size(); ++index) {
+      if (index + 2 < slice_.pieces.size()) prefetch(index + 2, batch.rows);
       take_rows(index, batch.rows, batch.columns[index]);
       to_logical_values(file_.columns()[index], batch.columns[index], scratch_, losses_, problems);
     }
@@ -299,6 +305,15 @@ class ParquetRecords final : public Records {
       if (!page->is_decoded() && std::ranges::all_of(all_pieces, &Page::is_decoded, &Piece::page)) break;
       page->decode_if_unclaimed();
     }
+  }
+
+  // The pages of a wide table are far larger than the cache, and a batch takes too little of each for the
+  // processor to see it coming.
+  void prefetch(size_t index, size_t rows) const {
+    constexpr size_t kMostRows = 128;
+    const Piece& piece = slice_.pieces[index][next_[index].piece];
+    piece.page->prefetch(piece.first + next_[index].row,
+                         std::min({rows, kMostRows, piece.count - next_[index].row}));
   }
 
   void take_rows(size_t index, size_t rows, Column& column) {
