@@ -40,7 +40,7 @@ def tds_to_files(run: Run) -> None:
                 "copy": copy_command(server.url(), run.folder / "copy", f"--table t {separators}"),
                 "bcp": bcp_command(server, f"out {run.folder}/bcp -c -t 0x0102 -r 0x0103"),
             }
-            cost = compare(commands, env, 2 * run.runs + 1, run.remove)
+            cost = compare(commands, env, 5 * run.runs, run.remove)
             run.record_ratio(f"bcp out beside copy, {shape.name}", cost["bcp"].wall, cost["copy"].wall, 0.95)
             for name in commands:
                 run.remove(name)

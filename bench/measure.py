@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tests.support.program import PROGRAM, peak_memory, start
+from tests.support.program import PROGRAM, run_with_peak
 from tests.support.servers import clean_environment
 
 from .page import row_of
@@ -60,12 +60,8 @@ def python_command(peer: str, code: str = "") -> str:
 
 
 def peak_memory_of(arguments: Sequence[object], env: Mapping[str, str] | None = None) -> int:
-    peak = 0
-    with start(*arguments, env=env, stdout=subprocess.DEVNULL) as process:
-        while process.poll() is None:
-            peak = max(peak, peak_memory(process))
-            time.sleep(0.002)
-        assert process.returncode == 0, process.stderr and process.stderr.read()
+    outcome, peak = run_with_peak(*arguments, env=env, stdout=subprocess.DEVNULL)
+    assert outcome.code == 0, outcome.err
     return peak
 
 
@@ -138,16 +134,17 @@ def race(
     peer = min(trials, key=trials.__getitem__, default="")
     one_thread = seconds("ours", f"{ours} --threads 1") if takes_threads else None
     times: dict[str, list[float]] = {"peer": [trials[peer]] if peer else [], "limit": [], "ours": []}
-    for turn in range(run.runs):
-        # A peer that is far behind is timed once, since no noise could change the verdict.
-        if peer and turn > 0 and trials[peer] < 1.5 * target * times["ours"][0]:
-            times["peer"].append(seconds("peer", peers[peer]) - _start_up(peer))
-        if limit:
-            times["limit"].append(seconds("limit", limit[1]))
-        times["ours"].append(seconds("ours", ours))
-    median = {name: statistics.median(seen) for name, seen in times.items() if seen}
-    run.record(
-        Race(
+
+    def take_turns(count: int) -> Race:
+        for _ in range(count):
+            # A peer that is far behind is timed once, since no noise could change the verdict.
+            if peer and times["ours"] and trials[peer] < 1.5 * target * times["ours"][0]:
+                times["peer"].append(seconds("peer", peers[peer]) - _start_up(peer))
+            if limit:
+                times["limit"].append(seconds("limit", limit[1]))
+            times["ours"].append(seconds("ours", ours))
+        median = {name: statistics.median(seen) for name, seen in times.items() if seen}
+        return Race(
             f"{route}, client CPU" if by_cpu else route,
             data,
             median["ours"],
@@ -158,7 +155,12 @@ def race(
             median.get("limit"),
             target,
         )
-    )
+
+    result = take_turns(run.runs)
+    # Noise could have decided a close one, either way.
+    if result.margin and abs(result.margin - 1) < 0.2:
+        result = take_turns(run.runs + 1)
+    run.record(result)
 
 
 def job_file(run: Run, **keys: object) -> Path:

@@ -1,6 +1,7 @@
 """TDS servers that replay prepared bytes or discard what they get, so that only the client is measured."""
 
 import functools
+from pathlib import Path
 from typing import Any
 
 from tests.support import servers
@@ -21,12 +22,16 @@ def _row_bytes(shape: Shape, count: int, seed: int) -> tuple[bytes, int, int]:
 def replay_server(run: Run, shape: Shape, rows: int, **options: Any) -> TdsServer:
     """The rows repeat after about 10 MB, which is further back than gzip looks."""
     body, distinct, repeats = _row_bytes(shape, rows, run.seed)
-    packets = functools.cache(lambda size: tokens.packets(body, size, last=False))
+
+    @functools.cache
+    def packets(size: int) -> Path:
+        file = run.folder / f"{shape.name}-{distinct}-{size}.tds"
+        file.write_bytes(tokens.packets(body, size, last=False))
+        return file
 
     def reply(session: Session) -> None:
         session.send(tokens.metadata(shape.wire_types), last=False)
-        for _ in range(repeats):
-            session.send_raw(packets(session.packet_size))
+        session.send_file(packets(session.packet_size), repeats)
         session.send(tokens.done(distinct * repeats))
 
     return TdsServer(reply, replies={"FMTONLY ON": tokens.result(shape.wire_types, [])}, **options)

@@ -5,7 +5,6 @@ import resource
 import shlex
 import subprocess
 import threading
-import time
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -13,21 +12,13 @@ import pytest
 
 from tests.support import tds_tokens as tokens
 from tests.support import tds_types as t
-from tests.support.program import PROGRAM, finish, peak_memory, start, tablehaul, wait_until
+from tests.support.program import PROGRAM, finish, peak_memory, run_with_peak, start, tablehaul, wait_until
 from tests.support.proxy import proxy
 from tests.support.servers import clean_environment
 from tests.support.tds_server import TdsServer
 
 MIB = 1 << 20
 BLOB = {"v": t.varbinary(None)}
-
-
-def peak_of(*arguments, **options):
-    process, peak = start(*arguments, **options), 0
-    while process.poll() is None:
-        peak = max(peak, peak_memory(process))
-        time.sleep(0.002)
-    return finish(process), peak
 
 
 def repeating(row, count, progress):
@@ -106,7 +97,7 @@ def test_small_files_that_unfold_into_large_tables_stay_within_the_budget(tmp_pa
     (tmp_path / "in.jsonl").write_text("".join(f'{{"k{n % 1000}":1}}\n' for n in range(30_000)))
     for source, out_format in [("in.parquet", "csv"), ("in.jsonl", "parquet")]:
         options = ["--out-format", out_format, "--memory", "96MiB", "--threads", 2]
-        outcome, peak = peak_of("copy", tmp_path / source, "/dev/null", *options)
+        outcome, peak = run_with_peak("copy", tmp_path / source, "/dev/null", *options)
         outcome.succeeded()
         assert 0 < peak < 96 * MIB, source
 
@@ -139,6 +130,6 @@ def test_a_field_of_exactly_a_gibibyte_is_not_taken_for_an_empty_one():
 def test_many_short_rejects_stay_within_the_budget(tmp_path):
     (tmp_path / "in.csv").write_text("a,b\n1,2\n3,4\n" + "5\n" * 500_000)
     options = ["--max-rejects", 500_000, "--rejects", tmp_path / "bad", "--memory", "64MiB", "--threads", 2]
-    outcome, peak = peak_of("copy", tmp_path / "in.csv", tmp_path / "out.csv", *options)
+    outcome, peak = run_with_peak("copy", tmp_path / "in.csv", tmp_path / "out.csv", *options)
     outcome.failed("500,000", code=3)
     assert 0 < peak < 64 * MIB

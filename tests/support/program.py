@@ -71,3 +71,12 @@ def peak_memory(process: "subprocess.Popen[bytes]") -> int:
     """The most bytes that a running process has had resident, or 0 once it has ended."""
     status = Path(f"/proc/{process.pid}/status").read_text()
     return sum(int(line.split()[1]) * 1024 for line in status.splitlines() if line.startswith("VmHWM"))
+
+
+def run_with_peak(*arguments: object, **options: Any) -> tuple[Outcome, int]:
+    """For a run that prints little, and the most bytes that it had resident."""
+    process, peak = start(*arguments, **options), 0
+    while process.poll() is None:
+        peak = max(peak, peak_memory(process))
+        time.sleep(0.002)
+    return finish(process), peak

@@ -7,6 +7,7 @@ import struct
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Self
 
 from . import tds_tokens as tokens
@@ -68,6 +69,13 @@ class Session:
             self._tls.write(data)
             data = self._outgoing.read()
         self.socket.sendall(data)
+
+    def send_file(self, path: Path, repeats: int) -> None:
+        """Without TLS the kernel sends it, so that the server takes little of the client's machine."""
+        with path.open("rb") as file:
+            whole = file.read() if self._tls else b""
+            for _ in range(repeats):
+                self.send_raw(whole) if self._tls else self.socket.sendfile(file, 0)
 
     def send(self, payload: bytes, last: bool = True) -> None:
         self.send_raw(tokens.packets(payload, self.packet_size, last))
