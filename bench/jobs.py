@@ -70,7 +70,7 @@ def small_tables(run: Run) -> None:
 def beside_copy(run: Run) -> None:
     env = servers.clean_environment()
     with servers.postgres(str(run.folder)) as postgres:
-        _fill(postgres, "n", 5 * run.rows)
+        _fill(postgres, "n", run.rows)
         sources = {"PostgreSQL": (postgres.url(), "--table t")}
         for shape in [NARROW, TEXT]:
             file = write_input(run, shape, "in.csv")[0]

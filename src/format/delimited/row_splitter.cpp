@@ -13,7 +13,18 @@ constexpr int kNoByte = 256;
 
 int byte_of(std::optional<char> character) { return character ? static_cast<uint8_t>(*character) : kNoByte; }
 
+std::string terminator_with_cr(const Dialect& dialect) {
+  const std::string& terminator = dialect.row_terminator;
+  if (!dialect.accepts_cr_lf || !terminator.ends_with('\n') || terminator.ends_with("\r\n")) return "";
+  return terminator.substr(0, terminator.size() - 1) + "\r\n";
+}
+
 }  // namespace
+
+RowSplitter::Separator::Separator(std::string bytes) : bytes_(std::move(bytes)) {
+  const size_t size = bytes_.copy(reinterpret_cast<char*>(&start_), sizeof start_);
+  std::memset(&mask_, 0xFF, size);
+}
 
 RowSplitter::Marks::Marks(const Dialect& dialect)
     : bytes_(std::string{'\n', '\r', dialect.delimiter[0], dialect.row_terminator[0],
@@ -66,8 +77,7 @@ class RowSplitter::Scan {
         if ((!dialect_.quote || dialect_.redshift) && at + 1 < splitter_.text_.size()) pass_escaped(at);
       } else if (const size_t size = splitter_.terminator_at(at); size > 0 && may_end_row(at)) {
         return finish(Ending::terminator, at, size);
-      } else if (one_byte_delimiter_ == kNoByte &&
-                 splitter_.text_.substr(at).starts_with(dialect_.delimiter)) {
+      } else if (one_byte_delimiter_ == kNoByte && splitter_.delimiter_.size_at(splitter_.text_, at) > 0) {
         end_field(at, at + dialect_.delimiter.size());
         skip_marks_before(start_);
       } else if (byte == '\n') {
@@ -167,12 +177,12 @@ class RowSplitter::Scan {
 };
 
 RowSplitter::RowSplitter(const Dialect& dialect, size_t known_columns)
-    : dialect_(dialect), known_columns_(known_columns), marks_(dialect) {
-  const std::string& terminator = dialect.row_terminator;
-  if (dialect.accepts_cr_lf && terminator.ends_with('\n') && !terminator.ends_with("\r\n")) {
-    terminator_with_cr_ = terminator.substr(0, terminator.size() - 1) + "\r\n";
-  }
-}
+    : dialect_(dialect),
+      known_columns_(known_columns),
+      delimiter_(dialect.delimiter),
+      terminator_(dialect.row_terminator),
+      terminator_with_cr_(terminator_with_cr(dialect)),
+      marks_(dialect) {}
 
 void RowSplitter::set_text(std::string_view text, bool is_final, size_t start) {
   text_ = text;
@@ -185,11 +195,8 @@ void RowSplitter::set_text(std::string_view text, bool is_final, size_t start) {
 }
 
 size_t RowSplitter::terminator_at(size_t position) const {
-  const std::string& terminator = dialect_.row_terminator;
-  if (terminator.size() == 1 && text_[position] == terminator[0]) return 1;
-  const std::string_view rest = text_.substr(position);
-  if (rest.starts_with(terminator)) return terminator.size();
-  return rest.starts_with(terminator_with_cr_) ? terminator_with_cr_.size() : 0;
+  const size_t size = terminator_.size_at(text_, position);
+  return size > 0 ? size : terminator_with_cr_.size_at(text_, position);
 }
 
 [[gnu::flatten]] RowSplitter::Row RowSplitter::split(Cell* cells, size_t capacity) {

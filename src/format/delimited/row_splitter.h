@@ -68,6 +68,26 @@ class RowSplitter {
     Buffer positions_;
   };
 
+  // Most are a few bytes, which one comparison of words tests.
+  class Separator {
+   public:
+    explicit Separator(std::string bytes);
+
+    // Its size if `text` has it at `position`, or else 0.
+    size_t size_at(std::string_view text, size_t position) const {
+      if (((load<uint64_t>(text.data() + position) ^ start_) & mask_) != 0) return 0;
+      const std::string_view rest(text.begin() + position, text.end());
+      const bool is_whole =
+          bytes_.size() <= sizeof start_ ? bytes_.size() <= rest.size() : rest.starts_with(bytes_);
+      return is_whole ? bytes_.size() : 0;
+    }
+
+   private:
+    std::string bytes_;
+    uint64_t start_ = 0;
+    uint64_t mask_ = 0;
+  };
+
   class Scan;
 
   Row split_by_widths(Cell* cells);
@@ -75,7 +95,9 @@ class RowSplitter {
 
   const Dialect& dialect_;
   size_t known_columns_;
-  std::string terminator_with_cr_;  // empty if only the exact one ends a row
+  Separator delimiter_;
+  Separator terminator_;
+  Separator terminator_with_cr_;  // empty if only the exact one ends a row
   Marks marks_;
   Marks::Cursor cursor_;
   std::string_view text_;
