@@ -52,7 +52,7 @@ bool FieldEscaper::leaves_alone(const Column& typed) const {
          (typed.null_count == 0 || dialect_.null.empty());
 }
 
-bool FieldEscaper::is_special(std::string_view rest) const {
+[[gnu::always_inline]] inline bool FieldEscaper::is_special(std::string_view rest) const {
   return always_special_[static_cast<uint8_t>(rest[0])] || starts_separator(rest, dialect_.delimiter) ||
          starts_separator(rest, dialect_.row_terminator);
 }
