@@ -97,11 +97,16 @@ class PartEncoder final : public Encoder {
 
   void seal() override {
     piece_count_ = 0;
+    size_t most_rows = rows_->rows();
     for (size_t row = 0; row < rows_->rows(); row += pieces_[piece_count_++].rows) {
       if (piece_count_ == pieces_.size()) pieces_.emplace_back();
       Piece& piece = pieces_[piece_count_];
-      piece.rows = rows_of_block(row);
-      rows_->encode(row, piece.rows, piece.block);
+      piece.rows = std::min(rows_of_block(row), most_rows);
+      most_rows = std::min(2 * most_rows, rows_->rows());
+      // The size was an estimate, and these rows may be far larger than the chunk's others.
+      for (rows_->encode(row, piece.rows, piece.block); is_too_large(piece);
+           rows_->encode(row, piece.rows, piece.block))
+        most_rows = piece.rows /= 2;
     }
   }
 
@@ -123,6 +128,10 @@ class PartEncoder final : public Encoder {
   uint64_t rows_until_split(size_t row) const {
     return options_.split_rows ? *options_.split_rows - (first_row_ + row) % *options_.split_rows
                                : UINT64_MAX;
+  }
+
+  bool is_too_large(const Piece& piece) const {
+    return options_.split_size && piece.rows > 1 && piece.block.bytes.size() > *options_.split_size / 4;
   }
 
   size_t rows_of_block(size_t row) const {

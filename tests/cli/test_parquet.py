@@ -176,6 +176,19 @@ def test_parts_keep_to_their_size(table, tmp_path):
     assert pa.concat_tables(read(tmp_path / "out" / part["path"]) for part in parts).equals(table)
 
 
+@pytest.mark.parametrize("filler", [None, "x"])
+def test_parts_keep_to_their_size_where_only_the_last_rows_are_large(tmp_path, filler):
+    r = random.Random(3)
+    table = pa.table({"v": [filler] * 200_000 + [r.randbytes(100).hex() for _ in range(5_000)]})
+    pq.write_table(table, tmp_path / "in.parquet")
+    options = ["--out-format", "parquet", "--split-size", "100KB"]
+    tablehaul("copy", "in.parquet", "out/", *options, cwd=tmp_path).succeeded()
+    parts = read_dataset(files_in(tmp_path / "out"))[0]["parts"]
+    assert all(70_000 < part["bytes"] <= 100_000 for part in parts[:-1])
+    assert parts[-1]["bytes"] <= 100_000
+    assert pa.concat_tables(read(tmp_path / "out" / part["path"]) for part in parts).equals(table)
+
+
 def test_what_parquet_cannot_hold_stops_the_run(convert, tmp_path):
     def write(value, kind, *options):
         return convert(f"v\n{value}\n", "--type", f"v={kind}", "--mode", "replace", *options, to="a.parquet")

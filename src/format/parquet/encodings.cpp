@@ -110,9 +110,9 @@ void encode_bits(const char* bitmap, size_t first, size_t count, Buffer& out) {
   // The bit that fills the stretch, or else kMixed.
   constexpr char kMixed = 2;
   const auto kind_at = [=](size_t at) -> char {
-    return stretch_at(at) == 0                                               ? 0
-           : stretch_at(at) == bits_below(std::min(count - at, kBitsAtOnce)) ? 1
-                                                                             : kMixed;
+    const uint64_t bits = stretch_at(at);
+    if (bits != 0 && bits != bits_below(std::min(count - at, kBitsAtOnce))) return kMixed;
+    return static_cast<char>(bits & 1);
   };
   for (size_t start = 0, end = 0; start < count; start = end) {
     const char kind = kind_at(start);
