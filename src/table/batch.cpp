@@ -97,9 +97,9 @@ std::vector<size_t> remove_rows(Batch& batch, std::span<const RowProblem> proble
 size_t rows_per_batch(size_t rows, size_t columns, size_t bytes) {
   const auto rows_in = [=](size_t size) { return size * rows / std::max<size_t>(bytes, 1); };
   constexpr size_t kRowsThatRepay = 128;
-  constexpr size_t kBytesThatRepay = 8 * kKiB;
-  return std::max(
-      {size_t{1}, rows_in(64 * kKiB), std::min(kRowsThatRepay, rows_in(columns * kBytesThatRepay))});
+  // More than a usual chunk, because a load guesses the type of a new column from one batch.
+  const size_t most_bytes = std::max(2 * kMiB, columns * 16 * kKiB);
+  return std::max({size_t{1}, rows_in(64 * kKiB), std::min(kRowsThatRepay, rows_in(most_bytes))});
 }
 
 }  // namespace tablehaul
