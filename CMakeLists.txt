@@ -55,7 +55,8 @@ target_link_libraries(tablehaul-aws PRIVATE PkgConfig::libraries ${AWSSDK_LINK_L
 add_library(tablehaul-azure MODULE ${azure_sources})
 target_link_libraries(tablehaul-azure PRIVATE PkgConfig::libraries Azure::azure-identity Azure::azure-storage-blobs)
 set(modules_folder ${PROJECT_BINARY_DIR}/modules)
-set_target_properties(tablehaul-aws tablehaul-azure PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${modules_folder} SKIP_BUILD_RPATH ON)
+set_target_properties(tablehaul-aws tablehaul-azure PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${modules_folder} SUFFIX .so.${PROJECT_VERSION} SKIP_BUILD_RPATH ON)
 
 # Lets a program find the modules, and them find the whole core in it.
 function(load_modules_in program)

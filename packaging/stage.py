@@ -123,7 +123,7 @@ def stage(build: Path, tree: Path) -> None:
     os.umask(0o022)
     shutil.rmtree(tree, ignore_errors=True)
     built, staged = build / "tablehaul", tree / "bin/tablehaul"
-    modules = sorted(build.glob("modules/*.so"))
+    modules = sorted(build.glob(f"modules/*.so.{output_of(built, '--version').split()[1]}"))
     libraries = libraries_of(built, modules, within=ENVIRONMENT)
     for name, path in (libraries | {module.name: module for module in modules}).items():
         stage_library(path, tree / "lib/tablehaul" / name)

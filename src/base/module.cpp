@@ -7,7 +7,8 @@
 namespace tablehaul {
 
 const void* find_in_module(const std::string& module, const char* symbol) {
-  void* const library = ::dlopen(("libtablehaul-" + module + ".so").c_str(), RTLD_NOW);
+  // By version, since an upgrade may replace the files while a long job runs.
+  void* const library = ::dlopen(("libtablehaul-" + module + ".so." TABLEHAUL_VERSION).c_str(), RTLD_NOW);
   if (const void* const found = library != nullptr ? ::dlsym(library, symbol) : nullptr) return found;
   throw Error(Cause::io, std::string("a part of the program is missing: ") + ::dlerror(),
               "Install it again. bin/tablehaul needs lib/tablehaul/ beside its folder.");

@@ -7,7 +7,7 @@
 
 namespace tablehaul {
 
-// The address of `symbol` in libtablehaul-`module`.so, which stays loaded.
+// The address of `symbol` in the module, which stays loaded.
 const void* find_in_module(const std::string& module, const char* symbol);
 
 // `table` names an extern "C" struct of the module's functions.

@@ -216,7 +216,7 @@ def test_everything_in_it_has_its_licence(prefix):
     packages = {row[0]: row[3].split(", ") for row in rows[2:]}
     listed = {library for libraries in packages.values() for library in libraries}
     shipped = {path.name for path in (prefix / "lib/tablehaul").iterdir()}
-    assert shipped - listed == {"libtablehaul-aws.so", "libtablehaul-azure.so"}
+    assert {name.partition(".")[0] for name in shipped - listed} == {"libtablehaul-aws", "libtablehaul-azure"}
     assert {"cli11", "nlohmann_json", "xxhash"} <= packages.keys()
     assert "gtest" not in packages
     for name in packages.keys() - {"libsqlite"}:
