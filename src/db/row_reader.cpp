@@ -21,7 +21,7 @@ class RowReader::RowChunk final : public Chunk {
     } while (reader_.rows_fetched_ <= window.begin);
     raw_.rows = std::min(raw_.rows, window.end - first_row_);
     rewind();
-    batch_rows_ = rows_per_batch(raw_.rows, raw_.columns(), raw_.footprint());
+    batch_rows_ = rows_per_batch(raw_.rows, decoders_.size(), raw_.footprint());
     return raw_.footprint();
   }
 

@@ -33,7 +33,7 @@ class BinaryRecords final : public Records {
         file_.on_end(feed_->line - 1);
       return std::nullopt;
     }
-    batch_rows_ = rows_per_batch(raw_.rows, raw_.columns(), raw_.footprint());
+    batch_rows_ = rows_per_batch(raw_.rows, width_, raw_.footprint());
     return raw_.footprint();
   }
 

@@ -42,7 +42,6 @@ struct RawRows {
   Buffer cells;  // row by row
   size_t rows = 0;
 
-  size_t columns() const { return rows == 0 ? 0 : cells.size() / sizeof(Cell) / rows; }
   size_t footprint() const { return bytes.size() + cells.size(); }
 
   void clear() {

@@ -19,9 +19,7 @@ bool is_first_half(char16_t unit) { return (unit & 0xFC00) == 0xD800; }
 // Starts `out` as a column with the rows and NULLs of `values`, and returns its offsets, which are theirs.
 size_t* begin_like(const Column& values, Column& out) {
   out.rows = values.rows;
-  out.null_count = values.null_count;
-  out.validity.clear();
-  out.validity.append(values.validity.view());
+  out.copy_nulls(values);
   out.offsets.clear();
   out.offsets.append(values.offsets.view().substr(0, (values.rows + 1) * sizeof(size_t)));
   return out.offsets.as<size_t>();
