@@ -1,6 +1,9 @@
 #include "pipeline/ring.h"
 
+#include <algorithm>
+#include <chrono>
 #include <condition_variable>
+#include <ctime>
 #include <exception>
 #include <mutex>
 #include <thread>
@@ -12,93 +15,149 @@
 namespace tablehaul {
 namespace {
 
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+// Grows only while the calling thread is off the processor.
+Clock::duration time_asleep() {
+  timespec used{};
+  ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+  return Clock::now().time_since_epoch() - used.tv_sec * 1s - used.tv_nsec * 1ns;
+}
+
 class Ring {
  public:
   Ring(const MemoryBudget& budget, const LaneFactory& make_lane, std::stop_source stop)
-      : budget_(budget), make_lane_(make_lane), stop_(std::move(stop)), turns_(budget.lanes()) {}
+      : budget_(budget),
+        make_lane_(make_lane),
+        stop_(std::move(stop)),
+        finished_(budget.lanes()),
+        idle_(budget.lanes()) {}
 
   void run() {
     {
       std::vector<std::jthread> threads;
-      for (size_t lane = 1; lane < budget_.lanes(); ++lane) threads.emplace_back([this] { run_lane(); });
-      run_lane();
+      for (size_t index = 1; index < budget_.lanes(); ++index)
+        threads.emplace_back([this, index] { run_worker(/*is_spare=*/index >= budget_.threads); });
+      run_worker(/*is_spare=*/false);
     }
     if (failure_) std::rethrow_exception(failure_);
   }
 
  private:
-  struct Ticket {
+  // A chunk on its way.
+  struct Trip {
+    std::unique_ptr<Lane> lane;
     uint64_t sequence = 0;
     size_t size = 0;
     std::exception_ptr failure;  // held back until this chunk's turn to write
   };
 
-  void run_lane() {
+  void run_worker(bool is_spare) {
     try {
-      std::unique_ptr<Lane> lane = make_lane_();
-      while (std::optional<Ticket> ticket = read(*lane)) {
-        work(*lane, *ticket);
-        write(*lane, *ticket);
-        // Buffers keep the size of the largest value that they have held, so let them go when it matters.
-        if (Buffer::heap_in_use() > budget_.heap() / 3 * 2) lane = make_lane_();
+      while (std::unique_ptr<Lane> lane = take_lane(is_spare)) {
+        const Clock::time_point start = Clock::now();
+        Trip trip{.lane = std::move(lane)};
+        if (!read(trip)) break;
+        work(trip);
+        write_in_order(std::move(trip));
+        if (is_spare) add_spare_time(start - Clock::now());
       }
-    } catch (...) {
       const std::scoped_lock lock(mutex_);
-      if (!failure_) failure_ = std::current_exception();
+      is_winding_up_ = true;
+      lane_freed_.notify_all();
+      spare_wanted_.notify_all();
+    } catch (...) {
+      {
+        const std::scoped_lock lock(mutex_);
+        if (!failure_) failure_ = std::current_exception();
+      }
+      stop_.request_stop();
     }
-    if (has_failed()) stop_.request_stop();
   }
 
-  bool has_failed() {
-    const std::scoped_lock lock(mutex_);
-    return failure_ != nullptr;
+  // The lane that was used last, whose buffers may still be in the cache. None at the end.
+  std::unique_ptr<Lane> take_lane(bool is_spare) {
+    std::unique_lock lock(mutex_);
+    if (is_spare) wait(lock, spare_wanted_, [&] { return is_winding_up_ || spare_time_ > 0s; });
+    wait(lock, lane_freed_, [&] { return is_winding_up_ || !idle_.empty(); });
+    if (is_winding_up_) return nullptr;
+    std::unique_ptr<Lane> lane = std::move(idle_.back());
+    idle_.pop_back();
+    lock.unlock();
+    return lane ? std::move(lane) : make_lane_();
   }
 
-  std::optional<Ticket> read(Lane& lane) {
+  // Returns false at the end.
+  bool read(Trip& trip) {
     const std::scoped_lock reading(read_mutex_);
-    if (ended_) return std::nullopt;
+    if (ended_) return false;
     throw_if_stopped(stop_.get_token());
-    Ticket ticket{.sequence = next_to_read_++, .size = 0, .failure = nullptr};
+    trip.sequence = next_to_read_++;
     ended_ = true;
+    const Clock::duration asleep = time_asleep();
     try {
-      const std::optional<size_t> size = lane.read();
-      if (!size) return std::nullopt;
-      ticket.size = *size;
+      const std::optional<size_t> size = trip.lane->read();
+      if (!size) return false;
+      trip.size = *size;
       ended_ = false;
     } catch (...) {
-      ticket.failure = std::current_exception();
+      trip.failure = std::current_exception();
     }
+    add_spare_time(time_asleep() - asleep);
     // Large chunks go through fewer at a time, and nothing more is read meanwhile.
     std::unique_lock lock(mutex_);
-    wait(lock, room_, [&] { return in_flight_ == 0 || in_flight_ + ticket.size <= budget_.chunks(); });
-    in_flight_ += ticket.size;
-    return ticket;
+    wait(lock, room_, [&] { return in_flight_ == 0 || in_flight_ + trip.size <= budget_.chunks(); });
+    in_flight_ += trip.size;
+    return true;
   }
 
-  static void work(Lane& lane, Ticket& ticket) {
+  static void work(Trip& trip) {
     try {
-      if (!ticket.failure) lane.work();
+      if (!trip.failure) trip.lane->work();
     } catch (...) {
-      ticket.failure = std::current_exception();
+      trip.failure = std::current_exception();
     }
   }
 
-  void write(Lane& lane, const Ticket& ticket) {
+  // A chunk that is early is left for the worker that writes the one before it.
+  void write_in_order(Trip trip) {
     std::unique_lock lock(mutex_);
-    wait(lock, turn_of(ticket.sequence), [&] { return next_to_write_ == ticket.sequence; });
-    lock.unlock();
-    if (ticket.failure) std::rethrow_exception(ticket.failure);
-    lane.write();
-    lock.lock();
-    in_flight_ -= ticket.size;
-    ++next_to_write_;
-    lock.unlock();
-    turn_of(ticket.sequence + 1).notify_all();
-    room_.notify_all();
+    Trip& place = place_of(trip.sequence);
+    place = std::move(trip);
+    while (place_of(next_to_write_).lane) {
+      Trip next = std::exchange(place_of(next_to_write_), {});
+      lock.unlock();
+      write(next);
+      lock.lock();
+      in_flight_ -= next.size;
+      ++next_to_write_;
+      idle_.push_back(std::move(next.lane));
+      lane_freed_.notify_one();
+      room_.notify_one();
+    }
   }
 
-  // A signal for each place in the ring, so that a write wakes only the lane that is next.
-  std::condition_variable_any& turn_of(uint64_t sequence) { return turns_[sequence % turns_.size()]; }
+  void write(Trip& trip) {
+    throw_if_stopped(stop_.get_token());
+    if (trip.failure) std::rethrow_exception(trip.failure);
+    const Clock::duration asleep = time_asleep();
+    trip.lane->write();
+    add_spare_time(time_asleep() - asleep);
+    // Buffers keep the size of the largest value that they have held, so let them go when it matters.
+    if (Buffer::heap_in_use() > budget_.heap() / 3 * 2) trip.lane.reset();
+  }
+
+  // The spare worker gets the time that others have slept in reading and writing, and no more: a worker
+  // that has to share a core holds up those behind it.
+  void add_spare_time(Clock::duration time) {
+    constexpr Clock::duration kMostSaved = 100ms;
+    const std::scoped_lock lock(mutex_);
+    spare_time_ = std::clamp(spare_time_ + time, -kMostSaved, kMostSaved);
+    if (spare_time_ > 0s) spare_wanted_.notify_one();
+  }
+
+  Trip& place_of(uint64_t sequence) { return finished_[sequence % finished_.size()]; }
 
   void wait(std::unique_lock<std::mutex>& lock, std::condition_variable_any& signal, auto ready) {
     signal.wait(lock, stop_.get_token(), ready);
@@ -113,12 +172,17 @@ class Ring {
   uint64_t next_to_read_ = 0;
   bool ended_ = false;
 
-  std::mutex mutex_;  // guards the rest
-  std::vector<std::condition_variable_any> turns_;
-  std::condition_variable_any room_;
+  std::mutex mutex_;                         // guards the rest
+  std::vector<Trip> finished_;               // by their sequence, until they are written
+  std::vector<std::unique_ptr<Lane>> idle_;  // null for one that is made when it is needed
   uint64_t next_to_write_ = 0;
   size_t in_flight_ = 0;
+  Clock::duration spare_time_ = -2ms;  // a chance delay does not call for another lane's memory
+  bool is_winding_up_ = false;
   std::exception_ptr failure_;
+  std::condition_variable_any lane_freed_;
+  std::condition_variable_any spare_wanted_;
+  std::condition_variable_any room_;
 };
 
 }  // namespace

@@ -97,6 +97,25 @@ TEST(Ring, AFailedWriteWakesALaneThatWaitsForInput) {
   EXPECT_EQ(cause_of([&] { script.run(2); }), Cause::io);
 }
 
+TEST(Ring, ASpareWorkerJoinsInAfterOthersHaveWaited) {
+  for (const auto step : {&Script::on_read, &Script::on_write}) {
+    Script script{.count = 4};
+    script.*step = [](size_t number) {
+      if (number == 0) std::this_thread::sleep_for(std::chrono::milliseconds(300));
+    };
+    // Two threads cannot work on the last three chunks at once.
+    std::atomic<int> working = 0;
+    script.on_work = [&](size_t number) {
+      if (number == 0) return;
+      ++working;
+      for (int tries = 0; working < 3 && tries < 10'000; ++tries) sleep_for(std::chrono::milliseconds(1), {});
+      EXPECT_EQ(working, 3);
+    };
+    script.run(2);
+    EXPECT_EQ(script.written, numbers_below(4));
+  }
+}
+
 TEST(Ring, AStopIsAFailureAndNeverAShortSuccess) {
   Script script;
   script.on_work = [&](size_t number) {
