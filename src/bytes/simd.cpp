@@ -20,10 +20,19 @@ constexpr size_t kBlock = 64;
 // One bit for each of the 64 values at `values`, set where `test` holds.
 template <class T, class Test>
 HWY_INLINE uint64_t block_bits(const T* values, Test test) {
-  const hn::CappedTag<T, kBlock> d;
+  const hn::CappedTag<T, kBlock / sizeof(T)> d;
   uint64_t bits = 0;
-  for (size_t i = 0; i < kBlock; i += hn::Lanes(d)) {
-    bits |= hn::BitsFromMask(d, test(d, hn::LoadU(d, values + i))) << i;
+  const auto mask_at = [&](size_t i) HWY_ATTR { return test(d, hn::LoadU(d, values + i)); };
+  const hn::Repartition<uint8_t, decltype(d)> bytes;
+  for (size_t i = 0; i < kBlock; i += hn::Lanes(bytes)) {
+    if constexpr (sizeof(T) == 1) {
+      bits |= hn::BitsFromMask(d, mask_at(i)) << i;
+    } else {
+      // By way of bytes: AVX2 would otherwise use pext, which is very slow on AMD's before Zen 3.
+      bits |=
+          hn::BitsFromMask(bytes, hn::OrderedDemote2MasksTo(bytes, d, mask_at(i), mask_at(i + hn::Lanes(d))))
+          << i;
+    }
   }
   return bits;
 }
