@@ -31,17 +31,6 @@ void Buffer::set_heap_limit(size_t bytes) {
 
 size_t Buffer::heap_in_use() { return heap_used; }
 
-Buffer::~Buffer() {
-  if (data_ != nullptr) release();
-}
-
-void Buffer::swap(Buffer& other) noexcept {
-  std::swap(data_, other.data_);
-  std::swap(size_, other.size_);
-  std::swap(capacity_, other.capacity_);
-  std::swap(file_, other.file_);
-}
-
 void Buffer::release() {
   if (file_) {
     unmap_scratch_file(data_);

@@ -27,7 +27,9 @@ class Buffer {
     swap(other);
     return *this;
   }
-  ~Buffer();
+  ~Buffer() {
+    if (data_ != nullptr) release();
+  }
 
   char* data() { return data_; }
   const char* data() const { return data_; }
@@ -70,7 +72,12 @@ class Buffer {
   }
   void set_size(size_t size) { size_ = size; }
   void clear() { size_ = 0; }
-  void swap(Buffer& other) noexcept;
+  void swap(Buffer& other) noexcept {
+    std::swap(data_, other.data_);
+    std::swap(size_, other.size_);
+    std::swap(capacity_, other.capacity_);
+    std::swap(file_, other.file_);
+  }
 
  private:
   void grow(size_t needed);

@@ -24,10 +24,12 @@ void RowFormatter::append(const Batch& batch, Buffer& out, std::vector<size_t>& 
   const auto fields_of = [&](size_t index) -> Interleaver::Fields {
     const Field& field = schema_[columns_[index]];
     const Place place{.column = field.name, .first_row = batch.first_row, .losses = &losses_};
-    const Column& fields =
-        spell(batch.columns[columns_[index]], field, place, scratch_[index % Interleaver::kColumnsAtOnce]);
-    return {
-        .bytes = fields.data.data(), .offsets = fields.offsets.as<size_t>(), .before = before_fields_[index]};
+    const Column& column = batch.columns[columns_[index]];
+    const Column& fields = spell(column, field, place, scratch_[index % Interleaver::kColumnsAtOnce]);
+    return {.bytes = fields.data.data(),
+            .offsets = fields.offsets.as<size_t>(),
+            .before = before_fields_[index],
+            .source = &column};
   };
   row_ends.resize(row_ends.size() + batch.rows);
   interleaver_.append(batch.rows, before_fields_.size(), fields_of, row_end_, out,

@@ -31,7 +31,7 @@ class RowFormatter {
   };
 
  private:
-  // Returns a column of the finished fields, NULLs included.
+  // Returns a column of the finished fields, NULLs included, which must all be spelled alike.
   virtual const Column& spell(const Column& column, const Field& field, const Place& place,
                               Scratch& scratch) = 0;
 

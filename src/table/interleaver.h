@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/buffer.h"
+#include "table/batch.h"
 
 namespace tablehaul {
 
@@ -17,7 +17,10 @@ class Interleaver {
   struct Fields {
     const char* bytes = nullptr;
     const size_t* offsets = nullptr;
-    std::string_view before;  // goes in front of each
+    std::string_view before;         // goes in front of each
+    const Column* source = nullptr;  // may be given if the fields of its NULLs are all alike
+
+    std::string_view at(size_t row) const { return {bytes + offsets[row], offsets[row + 1] - offsets[row]}; }
   };
 
   // A wide table is joined this many columns at a time, while they are in the cache, and then those pieces.
@@ -34,7 +37,14 @@ class Interleaver {
     Buffer offsets;
   };
 
-  std::vector<Fields> columns_;
+  void join(size_t rows, std::string_view row_end, Buffer& out, size_t* row_ends);
+  bool are_mostly_null(size_t rows) const;
+  char* write_sparse_rows(size_t rows, std::string_view row_end, const char* start, char* out,
+                          size_t* row_ends);
+
+  std::vector<Fields> columns_;  // those being joined
+  Buffer null_row_;
+  Buffer valued_columns_;  // for each row, a bit for each column
   std::vector<Piece> pieces_;
 };
 

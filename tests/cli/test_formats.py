@@ -1,6 +1,7 @@
 """Dialects and compression, from the command line."""
 
 import json
+import random
 import subprocess
 
 import pytest
@@ -42,6 +43,19 @@ def write(sqlite, rows, *options):
 )
 def test_each_dialect_spells_a_row(sqlite, options, expected):
     assert write(sqlite, [ROW], *options).text == expected
+
+
+@pytest.mark.parametrize("name", ["csv", "escaped", "postgres", "jsonl", "bcp-native", "parquet"])
+def test_the_few_values_of_a_sparse_table_keep_their_places(convert, tmp_path, name):
+    r = random.Random(4)
+    records = [
+        {f"c{index}": r.choice([*ROW, "word"]) if r.random() < 0.06 else None for index in range(70)}
+        for _ in range(600)
+    ]
+    content = "".join(json.dumps(record) + "\n" for record in records)
+    convert(content, "--out-format", name, name="in.jsonl", to="out/").succeeded()
+    back = tablehaul("copy", f"{tmp_path}/out/", "-", "--out-format", "jsonl").text
+    assert list(map(json.loads, back.splitlines())) == records
 
 
 @pytest.mark.parametrize(
