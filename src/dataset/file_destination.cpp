@@ -19,6 +19,7 @@ class OnlyPart final : public PartTarget {
   void end_part(std::unique_ptr<Upload> upload, const Part& /*part*/) override {
     upload_ = std::move(upload);
   }
+  bool records_crc() const override { return false; }
 
  private:
   std::unique_ptr<Upload>& upload_;

@@ -60,7 +60,7 @@ class PartWriter final : public Writer {
   }
 
   void store_bytes(std::string_view bytes) {
-    part_.crc = crc32_of(bytes, part_.crc);
+    if (target_->records_crc()) part_.crc = crc32_of(bytes, part_.crc);
     upload_->write(bytes);
     tally_.bytes += bytes.size();
   }

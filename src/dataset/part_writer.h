@@ -18,6 +18,9 @@ class PartTarget {
   // Takes a part that has all its bytes.
   virtual void end_part(std::unique_ptr<Upload> upload, const Part& part) = 0;
 
+  // Whether `end_part` needs the part's CRC, which takes a pass over its bytes.
+  virtual bool records_crc() const { return true; }
+
   // After the last part of the unit.
   virtual void finish() {}
 };
