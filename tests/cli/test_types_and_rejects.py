@@ -2,6 +2,7 @@
 
 import base64
 import json
+import random
 import subprocess
 from datetime import date
 from decimal import Decimal
@@ -177,6 +178,21 @@ def test_json_keeps_every_digit_and_kind(convert, content):
     assert convert(content, "--out-format", "jsonl", name="in.json").text == "\n".join(RECORDS) + "\n"
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_json_strings_with_and_without_escapes_read_as_python_reads_them(convert, seed):
+    r = random.Random(seed)
+
+    def field(key):
+        value = "".join(
+            r.choices('ab é€"\\\n', [200, 200, 50, 9, 9, 1, 1, 1], k=r.choice([0, 1, 9, 31, 32, 200]))
+        )
+        return f"{key}:{json.dumps(value, ensure_ascii=r.random() < 0.1)}" + r.choice(["", "", " ", "  \t"])
+
+    lines = ["{" + ",".join(map(field, ['"a"', '"b\\""', '"c"'])) + "}" for _ in range(3000)]
+    written = convert("\n".join(lines), "--out-format", "jsonl", name="in.jsonl").text
+    assert list(map(json.loads, written.splitlines())) == list(map(json.loads, lines))
+
+
 def test_records_may_differ_in_their_fields(convert, tmp_path):
     content = '{"a":1,"n":"7"}\n' * 50_000 + '{"b":false,"\\u0061":2.5}\n'
     assert convert(content, name="in.jsonl").text.splitlines()[::25_000] == ["a,n,b", "1,7,", "1,7,"]
@@ -192,6 +208,9 @@ def test_records_may_differ_in_their_fields(convert, tmp_path):
     [
         ('{"a":1', "not valid JSON"),
         ('{"a":01}', "not a JSON value"),
+        ('{"a":"x"y}', "not valid JSON"),
+        ('{"a":"x" "y"}', "not valid JSON"),
+        ('{"a":"x\ty"}', "not valid JSON"),
         ('{"a":[tru]}', "not a JSON value"),
         ('{"a":1,"a":2}', "twice"),
         ('{"a":1}{"a":2}', "more follows"),

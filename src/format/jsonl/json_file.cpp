@@ -93,6 +93,8 @@ class JsonRecords final : public Records {
                            spans_.size() - first_row_, size_t{512}});
     next_row_ += batch.rows;
     batch_ = &batch;
+    next_backslash_ = text_.data();
+    batch_end_ = origin(batch.rows - 1).bytes.end();
     batch.columns.resize(names_.size());
     for (size_t index = 0; index < names_.size(); ++index) begin_column(index);
     for (size_t row = 0; row < batch.rows; ++row) {
@@ -228,9 +230,7 @@ class JsonRecords final : public Records {
     Mark mark = Mark::literal;
     if (type == json_type::string) {
       mark = Mark::string;
-      // Straight into the column, since the parser's own room for strings is outside the budget.
-      auto* out = reinterpret_cast<uint8_t*>(column.data.room(value.raw_json_token().size()));
-      column.data.set_end(parser_.unescape(value.get_raw_json_string(), out).value().end());
+      append_string(value, column.data);
     } else if (type == json_type::object || type == json_type::array) {
       mark = Mark::nested;
       nested_.clear();
@@ -246,6 +246,20 @@ class JsonRecords final : public Records {
     ++keys_[index].rows_filled;
   }
 
+  // Straight into the column, since the parser's own room for strings is outside the budget.
+  void append_string(ondemand::value& value, Buffer& text) {
+    const std::string_view token = value.raw_json_token();  // with its quotes, and any white space after them
+    const ondemand::raw_json_string raw = value.get_raw_json_string();
+    char* const out = text.room(token.size());
+    if (next_backslash_ < token.begin()) {
+      const std::string_view rest(token.begin(), batch_end_);
+      next_backslash_ = rest.begin() + std::min(rest.find('\\'), rest.size());
+    }
+    auto* unescaped = reinterpret_cast<uint8_t*>(out);
+    text.set_end(next_backslash_ >= token.end() ? copy_padded(out, raw.raw(), token.rfind('"') - 1)
+                                                : parser_.unescape(raw, unescaped).value().end());
+  }
+
   std::shared_ptr<JsonSplitter> splitter_;
   std::span<const std::string> root_;
   size_t row_size_ = 0;
@@ -254,6 +268,8 @@ class JsonRecords final : public Records {
   size_t first_row_ = 0;
   size_t next_row_ = 0;
   Batch* batch_ = nullptr;
+  const char* batch_end_ = nullptr;
+  const char* next_backslash_ = nullptr;  // strings that end before it need no unescaping
   ondemand::parser parser_;
   Buffer nested_;
   Schema names_;
