@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "base/quantity.h"
+#include "table/value_hash.h"
 #include "table/values.h"
 
 namespace tablehaul::parquet {
@@ -115,8 +116,7 @@ bool Dictionary::build(const ColumnValues& values, ValueRange places,
     const std::string_view value = values.bytes_at(place);
     const Head head(value);
     uint64_t hash = mix(head.words[0] + head.size, head.words[1] + head.words[2] * kOddConstant);
-    for (size_t at = 24; at < value.size(); at += 8)
-      hash = mix(hash, load<uint64_t>(value.data() + std::min(at, value.size() - 8)));
+    if (value.size() > 24) hash ^= hash_bytes(value.substr(24));
     size_t at = hash & mask;
     for (; slots[at] != 0; at = (at + 1) & mask) {
       if (heads[slots[at] - 1].matches(head) &&

@@ -119,7 +119,7 @@ std::string_view Page::read_levels(std::string_view bytes, size_t& present) {
 
 void Page::decode() {
   Buffer scratch;
-  spares_->prepare(scratch, header_.stored_size);
+
   const std::string_view stored = fetch_(scratch);
   if (header_.crc && *header_.crc != crc32_of(stored)) throw corrupt("a page does not match its checksum");
   const size_t levels_size = header_.repetition_size + header_.definition_size;
@@ -297,6 +297,11 @@ void Page::take(size_t first, size_t count, Column& column, size_t at) {
     for_each_stretch(presence_.data(), first, count, [&](size_t done, size_t some, uint64_t present) {
       column.set_nulls(at + done, present ^ bits_below(some));
     });
+  }
+  if (size == 0 && !has_nulls && !dictionary_) {
+    append_cells(bytes_.data(), count, column, at,
+                 [cells = values_.as<Cell>() + first](size_t i) { return cells[i]; });
+    return;
   }
   if (size == 0) {
     // Where each value is goes first, in the place of its offset, so that NULLs cost no branch.

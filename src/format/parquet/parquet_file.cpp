@@ -108,7 +108,8 @@ class PageCursor {
     const std::string_view at_hand = file_->is_remote ? bytes(size).substr(0, size) : "";
     const uint64_t start = std::exchange(position_, position_ + size);
     if (file_->is_remote) return [owner = window_.bytes, at_hand](Buffer&) { return at_hand; };
-    return [file = file_, start, size](Buffer& scratch) {
+    return [file = file_, spares = spares_.get(), start, size](Buffer& scratch) {
+      spares->prepare(scratch, size);
       file->read(start, {scratch.reset(size), size});
       return scratch.view();
     };
