@@ -42,7 +42,8 @@ void prepare_load(Options& options, const std::stop_token& stop) {
   }
   for (const std::string& part : std::exchange(options.selection.table, {}))
     options.load.into.push_back(loading::TablePattern::escape(part));
-  options.reject_spelling = [table](const Reject& reject) {
+  options.reject_style = {.limit_option = "-m", .file_option = "-e"};
+  options.reject_style.spell = [table](const Reject& reject) {
     const auto column = std::ranges::find(table, reject.column, &Field::name);
     return fmt::format("#@ Row {}, Column {}: {} @#\n{}{}", reject.number,
                        column == table.end() ? 0 : column - table.begin() + 1, visible(reject.reason),

@@ -49,7 +49,7 @@ class TableOrigin final : public Origin {
     if (!highest) return;
     Selection top = narrowed(given_.selection, catalog().compare(column.name, "=", *highest));
     top.columns = {column.name};
-    Rejects none(0, std::nullopt, nullptr);
+    Rejects none;
     const std::optional<uint64_t> hash = hash_of_first_value(*given_.make_source(top, none), stop_);
     if (!hash)
       throw Error(Cause::conflict,

@@ -185,7 +185,7 @@ bool Transfer::store() {
 }
 
 void Transfer::rehearse_with(const MakeDestination& make_destination) {
-  Rejects none(0, std::nullopt, nullptr);
+  Rejects none;
   Ties ties;
   Tally tally;
   const std::unique_ptr<Source> source = origin_.source_for(plan_, std::nullopt, none, ties);

@@ -60,7 +60,7 @@ class Pass {
 
   void run(MemoryBudget budget, std::function<Visit()> make_visit) {
     Visitor visitor(std::move(make_visit));
-    Rejects none(0, std::nullopt, nullptr);
+    Rejects none;
     const RecordRules no_rules;
     Tally tally;
     budget.columns = schema().size();

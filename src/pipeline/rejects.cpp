@@ -43,7 +43,7 @@ void Rejects::begin(bool may_replace, const std::stop_token& stop) {
   count_ = 0;
   if (!file_) return;
   const std::optional<ObjectInfo> existing = file_->store->stat(file_->key, stop);
-  if (existing && existing->size > 0 && !may_replace && !spelling_) {
+  if (existing && existing->size > 0 && !may_replace && !style_.spell) {
     std::string start(std::min<uint64_t>(existing->size, kRecordStart.size()), '\0');
     file_->store->read(*existing, 0, start, stop);
     if (start != kRecordStart)
@@ -58,24 +58,21 @@ void Rejects::add(const Reject& reject) {
   const std::string message =
       fmt::format("{}{}: {}", reject.place(),
                   reject.column.empty() ? "" : fmt::format(", column \"{}\"", reject.column), reject.reason);
-  if (upload_) upload_->write(spelling_ ? spelling_(reject) : to_json_line(reject));
-  // A spelling is bcp's, whose user knows its flags.
-  const std::string_view limit_option = spelling_ ? "-m" : "--max-rejects";
-  const std::string_view file_option = spelling_ ? "-e" : "--rejects";
+  if (upload_) upload_->write(style_.spell ? style_.spell(reject) : to_json_line(reject));
   if (++count_ > limit_) {
     commit();
-    // With nobody to tell of rejected rows, the verb has no option to allow any.
-    if (limit_ == 0 && !note_) throw Error(Cause::value, message, reject.remedy);
+    if (style_.limit_option.empty()) throw Error(Cause::value, message, reject.remedy);
     if (limit_ == 0)
       throw Error(Cause::value, message,
-                  fmt::format("{} To set such rows aside, pass {}.", reject.remedy, limit_option));
-    throw Error(Cause::value, fmt::format("{}; that is one more than {} {}", message, limit_option, limit_),
+                  fmt::format("{} To set such rows aside, pass {}.", reject.remedy, style_.limit_option));
+    throw Error(Cause::value,
+                fmt::format("{}; that is one more than {} {}", message, style_.limit_option, limit_),
                 reject.remedy);
   }
   if (upload_ || count_ <= told_ || told_ > 10) return;
   told_ = count_;
   note_(told_ <= 10 ? "rejected " + message
-                    : fmt::format("more rows are rejected; pass {} to keep them all", file_option));
+                    : fmt::format("more rows are rejected; pass {} to keep them all", style_.file_option));
 }
 
 void Rejects::commit() {

@@ -23,16 +23,24 @@ struct Reject {
   Reject because_of(const RowProblem& problem) &&;
 };
 
+// How a verb speaks of rejects.
+struct RejectStyle {
+  std::string_view limit_option = "--max-rejects";
+  std::string_view file_option = "--rejects";
+  // Another way than JSON Lines to write them. Such a file is always overwritten.
+  std::function<std::string(const Reject&)> spell;
+};
+
 // Counts rejected rows against a limit, and writes them to a file or else tells the user of the first few.
 // Rows arrive one at a time, in their order.
 class Rejects {
  public:
-  Rejects(uint64_t limit, std::optional<Location> file, std::function<void(const std::string&)> note)
-      : limit_(limit), file_(std::move(file)), note_(std::move(note)) {}
+  // For a verb that has no option to allow any.
+  Rejects() = default;
 
-  // Another way than JSON Lines to write them. Such a file is always overwritten.
-  using Spelling = std::function<std::string(const Reject&)>;
-  void spell_with(Spelling spelling) { spelling_ = std::move(spelling); }
+  Rejects(uint64_t limit, std::optional<Location> file, std::function<void(const std::string&)> note,
+          RejectStyle style = {})
+      : limit_(limit), file_(std::move(file)), note_(std::move(note)), style_(std::move(style)) {}
 
   uint64_t limit() const { return limit_; }
   uint64_t count() const { return count_; }
@@ -46,10 +54,10 @@ class Rejects {
   void commit();
 
  private:
-  uint64_t limit_;
+  uint64_t limit_ = 0;
   std::optional<Location> file_;
   std::function<void(const std::string&)> note_;
-  Spelling spelling_;
+  RejectStyle style_{.limit_option = "", .file_option = ""};
   std::unique_ptr<Upload> upload_;
   uint64_t count_ = 0;
   uint64_t told_ = 0;

@@ -45,7 +45,7 @@ class RowRecoder final : public Recoder {
     InputOptions input = input_for(item);
     input.budget = turn.budget;
     const OutputOptions output = output_for(item, input, turn);
-    Rejects none(0, std::nullopt, nullptr);
+    Rejects none;
     const std::unique_ptr<Source> source =
         make_file_source({.description = item.source.name(), .files = {item.source}}, input, none);
     HeldFile file;

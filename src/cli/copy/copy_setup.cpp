@@ -87,10 +87,9 @@ Rejects CopySetup::make_rejects(std::optional<size_t> unit) const {
   const uint64_t limit = most_rejects();
   std::optional<Location> file = rejects_file();
   if (file && unit) file->key += fmt::format(".{:05}", *unit);
-  Rejects rejects(limit, std::move(file),
-                  options.bad_records == BadRecords::discard ? [](const std::string&) {} : note);
-  rejects.spell_with(options.reject_spelling);
-  return rejects;
+  return {limit, std::move(file),
+          options.bad_records == BadRecords::discard ? [](const std::string&) {} : note,
+          options.reject_style};
 }
 
 std::unique_ptr<Source> CopySetup::make_source(const std::optional<Selection>& selection, Rejects& rejects,

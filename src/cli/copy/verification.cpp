@@ -69,7 +69,7 @@ Verdict verify_dataset(const Options& options, const std::stop_token& stop) {
       verdict.findings.push_back(folder.store->url_of(object.key) +
                                  " is not in the manifest, and a load of the folder would take it in");
   }
-  Rejects none(0, std::nullopt, nullptr);
+  Rejects none;
   verdict.destination_rows = count_every_row(
       *make_source(endpoint, options, {.rejects = &none, .note = say_nothing}, stop), options.budget, stop);
   if (verdict.source_rows != verdict.destination_rows)

@@ -56,7 +56,7 @@ struct Options {
   std::optional<BadRecords> bad_records;
   std::optional<uint64_t> max_rejects;
   std::string rejects;
-  Rejects::Spelling reject_spelling;  // for bcp's -e
+  RejectStyle reject_style;
   size_t rows_to_show = 10;
   std::string format_file_to_write;
 

@@ -61,7 +61,7 @@ void refuse_other_keys(const Location& prefix, const FileList& list, const std::
 // Reads every row, as the export would have under --for.
 void survey(FileList list, const InputOptions& input, const Audience& audience, const Options& options,
             Manifest& table, const std::stop_token& stop) {
-  Rejects none(0, std::nullopt, nullptr);
+  Rejects none;
   Tally tally;
   for (const Loss loss : options.allowed_losses) tally.losses.allow(loss);
   const std::unique_ptr<Source> source = make_file_source(std::move(list), input, none);
