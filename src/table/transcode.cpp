@@ -129,6 +129,18 @@ void transcode_utf16(Column& column, Buffer& scratch, const Place& place) {
                 "the text holds half of a UTF-16 surrogate pair, which UTF-8 cannot spell");
 }
 
+void encode_utf16(const Column& text, Column& out) {
+  const std::string_view bytes = text.data.view();
+  const size_t units = simdutf::convert_valid_utf8_to_utf16le(bytes.data(), bytes.size(),
+                                                              out.data.reset<char16_t>(bytes.size()));
+  out.data.set_size(2 * units);
+  out.rows = text.rows;
+  out.copy_nulls(text);
+  size_t* const offsets = out.begin_offsets();
+  std::copy_n(text.offsets.as<size_t>(), text.rows + 1, offsets);
+  simd::utf8_offsets_to_utf16(bytes.data(), offsets, text.rows + 1);
+}
+
 void transcode_code_page(Column& column, const CodePage& page, Buffer& scratch, const Place& place) {
   if (simdutf::validate_ascii(column.data.data(), column.data.size())) return;
   rewrite_values(column, scratch, [&](size_t /*row*/, std::string_view value) {

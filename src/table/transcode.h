@@ -23,6 +23,9 @@ void transcode_utf16(Column& column, Buffer& scratch, const Place& place);
 
 void transcode_code_page(Column& column, const CodePage& page, Buffer& scratch, const Place& place);
 
+// The other way: fills `out` with the NULLs of a string column, and its values in UTF-16LE.
+void encode_utf16(const Column& text, Column& out);
+
 // Gathers text in UTF-8, UTF-16LE or an encoding of one or two bytes a character that extends ASCII. A usage
 // error for any other.
 ColumnDecoder make_text_decoder(const Type& type, const std::string& encoding);

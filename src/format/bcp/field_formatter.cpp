@@ -9,6 +9,7 @@
 #include "format/bcp/host_types.h"
 #include "format/bcp/spelling.h"
 #include "table/column_text.h"
+#include "table/transcode.h"
 #include "table/value_text.h"
 
 namespace tablehaul::bcp {
@@ -85,6 +86,10 @@ class FieldFormatter final : public RowFormatter {
         (!field.is_wide() && simdutf::validate_ascii(text.data.data(), text.data.size())))
       return text;
     Column& out = &text == &scratch.text ? scratch.respelled : scratch.text;
+    if (field.is_wide()) {
+      encode_utf16(text, out);
+      return out;
+    }
     return tablehaul::respell(text, out, [&](std::string_view value, size_t row) {
       if (encoder.append(value, out.data).count > 0)
         place.lose(Loss::characters, row, "the text has a character that its field's code page lacks",

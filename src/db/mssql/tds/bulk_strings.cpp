@@ -4,8 +4,8 @@
 
 #include "base/text.h"
 #include "bytes/code_page.h"
-#include "bytes/simd.h"
 #include "db/mssql/tds/collation.h"
+#include "table/transcode.h"
 
 namespace tablehaul::tds {
 namespace {
@@ -15,24 +15,6 @@ using loading::put;
 constexpr size_t kLongestValue = INT32_MAX;
 
 bool is_first_half(char16_t unit) { return (unit & 0xFC00) == 0xD800; }
-
-// Starts `out` as a column with the rows and NULLs of `values`, and returns its offsets, which are theirs.
-size_t* begin_like(const Column& values, Column& out) {
-  out.rows = values.rows;
-  out.copy_nulls(values);
-  out.offsets.clear();
-  out.offsets.append(values.offsets.view().substr(0, (values.rows + 1) * sizeof(size_t)));
-  return out.offsets.as<size_t>();
-}
-
-void to_utf16(const Column& values, Column& out) {
-  size_t* offsets = begin_like(values, out);
-  const std::string_view text = values.data.view();
-  const size_t units =
-      simdutf::convert_valid_utf8_to_utf16le(text.data(), text.size(), out.data.reset<char16_t>(text.size()));
-  out.data.set_size(2 * units);
-  simd::utf8_offsets_to_utf16(text.data(), offsets, values.rows + 1);
-}
 
 // In place, since no character takes more bytes than in UTF-16.
 void utf16_to_code_page(Column& column, const CodePage& page, loading::Faults& faults) {
@@ -91,7 +73,7 @@ void encode_bulk_strings(const loading::ColumnType& type, Framing framing, const
     const int number = code_page_of(type.storage.collation.wire);
     if (number != kUtf8CodePage) page = &CodePage::numbered(number);
   }
-  if (is_wide || page != nullptr) to_utf16(values, wire.scratch);
+  if (is_wide || page != nullptr) encode_utf16(values, wire.scratch);
   if (page != nullptr) utf16_to_code_page(wire.scratch, *page, faults);
   const Column& encoded = is_wide || page != nullptr ? wire.scratch : values;
 
