@@ -319,7 +319,7 @@ class Comparer {
 
   const Comparison& given_;
   ChildStop stop_;
-  Rejects none_{0, std::nullopt, nullptr};
+  Rejects none_;
   std::array<std::unique_ptr<Source>, 2> sources_;
   std::array<std::unique_ptr<Pass>, 2> passes_;
   std::vector<Pair> pairs_;

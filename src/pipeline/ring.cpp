@@ -61,6 +61,7 @@ class Ring {
         if (!read(trip)) break;
         work(trip);
         write_in_order(std::move(trip));
+        drop_idle_lanes_if_short_of_memory();
         if (is_spare) add_spare_time(start - Clock::now());
       }
       const std::scoped_lock lock(mutex_);
@@ -138,14 +139,21 @@ class Ring {
     }
   }
 
-  void write(Trip& trip) {
+  void write(const Trip& trip) {
     throw_if_stopped(stop_.get_token());
     if (trip.failure) std::rethrow_exception(trip.failure);
     const Clock::duration asleep = time_asleep();
     trip.lane->write();
     add_spare_time(time_asleep() - asleep);
-    // Buffers keep the size of the largest value that they have held, so let them go when it matters.
-    if (Buffer::heap_in_use() > budget_.heap() / 3 * 2) trip.lane.reset();
+  }
+
+  // Buffers keep the size of the largest value that they have held, so let them go when it matters.
+  void drop_idle_lanes_if_short_of_memory() {
+    if (Buffer::heap_in_use() <= budget_.heap() / 3 * 2) return;
+    std::vector<std::unique_ptr<Lane>> dropped;  // freed after the lock
+    const std::scoped_lock lock(mutex_);
+    dropped.resize(idle_.size());
+    dropped.swap(idle_);
   }
 
   // The spare worker gets the time that others have slept in reading and writing, and no more: a worker
