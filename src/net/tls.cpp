@@ -45,9 +45,10 @@ Error handshake_failure(const SSL* ssl, const TlsOptions& options) {
           fmt::format("the TLS certificate of {} is refused: {}", options.host,
                       X509_verify_cert_error_string(verdict)),
           wrong_name
-              ? "Connect by the name in the certificate, or give that name as host_name_in_certificate."
+              ? "Connect by the name in the certificate, or give that name as host_name_in_certificate (for "
+                "bcp, -H)."
               : "Add ca_file=PATH for the certificate or its authority, or trust_server_certificate=true "
-                "to skip the check."};
+                "to skip the check. For bcp, those are -J and -u."};
 }
 
 }  // namespace

@@ -123,7 +123,8 @@ tds::Login Connection::negotiate(const std::string& host, const StepReport& repo
     throw Error(Cause::tls, "an access token is never sent unencrypted", "Use encrypt=mandatory.");
   if (!tls_ && asked == Encryption::on) {
     throw Error(Cause::tls, "the server does not offer encryption",
-                "Give it a certificate, or add encrypt=off to send the password and the rows in the clear.");
+                "Give it a certificate, or add encrypt=off (for bcp, -Yo) to send the password and the rows "
+                "in the clear.");
   }
   report(Cause::tls,
          tls_ ? tls_->describe() + (encrypts_only_login_ ? ", for the login only" : "") : "not used");

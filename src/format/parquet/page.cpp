@@ -119,7 +119,6 @@ std::string_view Page::read_levels(std::string_view bytes, size_t& present) {
 
 void Page::decode() {
   Buffer scratch;
-
   const std::string_view stored = fetch_(scratch);
   if (header_.crc && *header_.crc != crc32_of(stored)) throw corrupt("a page does not match its checksum");
   const size_t levels_size = header_.repetition_size + header_.definition_size;

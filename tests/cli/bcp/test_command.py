@@ -178,6 +178,25 @@ def test_every_login_of_a_load_has_the_destinations_secret(tmp_path, certificate
     assert "other" not in [login["password"] for login in server.logins]
 
 
+@pytest.mark.parametrize(("has_tls", "flag"), [(True, "-u"), (False, "-Yo")])
+def test_a_refused_connection_names_the_flag_that_mends_it(tmp_path, certificate, has_tls, flag):
+    with table_server(COLUMNS, certificate=certificate if has_tls else None) as server:
+        command = [
+            "bcp",
+            "t",
+            "out",
+            tmp_path / "t",
+            "-c",
+            f"-S127.0.0.1,{server.port}",
+            "-U",
+            USER,
+            "-P",
+            PASSWORD,
+        ]
+        tablehaul(*command).failed(flag)
+        tablehaul(*command, flag).succeeded()
+
+
 @pytest.mark.parametrize("flag", ["-c", "-w", "-n", "-N"])
 def test_a_real_table_goes_out_and_in(real_mssql, tmp_path, flag):
     url, name = urlsplit(real_mssql), f"t{uuid.uuid4().hex[:8]}"
